@@ -1,0 +1,1 @@
+"""The classifiers: tables in, profiles out."""

@@ -1,0 +1,1 @@
+"""Support vector machines: solver, search, calibration and multi-class decoding."""

@@ -1,0 +1,1 @@
+"""One table of rules: profiles in, supports out."""

@@ -1,0 +1,1 @@
+"""Grid file, plan, tasks, Dask, and the Zarr store."""

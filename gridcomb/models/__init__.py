@@ -1,0 +1,1 @@
+"""Trained models that a user takes away."""
