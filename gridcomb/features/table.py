@@ -1,0 +1,164 @@
+"""The table of feature families, and the one way from images to their values."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from gridcomb.errors import InputError, unknown
+from gridcomb.features.contours import kirsch, profiles
+from gridcomb.features.glyphs import Glyphs, preprocess
+from gridcomb.features.images import check_images
+from gridcomb.features.pooling import gradient, pooled
+from gridcomb.features.projections import projections
+from gridcomb.features.rings import rings
+from gridcomb.features.scaling import Scale
+from gridcomb.options import Options
+from gridcomb.packing import packable
+
+BATCH_PIXELS = 200_000  # so that a batch of glyphs stays in the processor's cache
+SHARED = ("kfill", "slant", "threshold", "scale")  # options that `measure` is not given
+
+
+@dataclass(frozen=True)
+class Family:
+    """One kind of features. It takes exactly the options that it has defaults for."""
+
+    summary: str
+    measure: Callable[..., np.ndarray] | None  # (glyphs, **its own options); None: the pixels
+    defaults: Mapping[str, Any]
+    version: int = 1  # raise it when the values change, so that stored ones are not reused
+
+
+def _thesis(summary: str, measure: Callable[..., np.ndarray], **layout: Any) -> Family:
+    defaults = {"kfill": 0, "slant": "moment", "threshold": 0.35, "scale": "standard"}
+    return Family(summary, partial(measure, **layout), defaults)
+
+
+def _pooling(summary: str, measure: Callable[..., np.ndarray], **defaults: Any) -> Family:
+    return Family(summary, measure, {"kfill": 0, "scale": "center", **defaults})
+
+
+FAMILIES: dict[str, Family] = {
+    "raw": Family("the pixels, or a table's own columns", None, {"scale": "center"}),
+    "projections": _thesis(
+        "ink along rows, columns and diagonals", projections, sizes=(7, 6, 5, 5)
+    ),
+    "profiles": _thesis("depth of the contour from each side", profiles, sizes=(6, 6, 5, 5, 4, 4)),
+    "rings": _thesis(
+        "ink in the sectors of rings round the centroid",
+        rings,
+        sectors=(4, 24, 16),
+        radii=(0.2, 0.5),
+    ),
+    "kirsch": _thesis("edge directions along the contour", kirsch, sizes=(5, 5, 4, 4, 3, 3)),
+    "projections-fine": _thesis("finer projections", projections, sizes=(12, 10, 9, 9)),
+    "profiles-fine": _thesis("finer profiles", profiles, sizes=(10, 10, 8, 8, 7, 7)),
+    "rings-fine": _thesis(
+        "finer rings", rings, sectors=(4, 12, 20, 20, 20), radii=(0.15, 0.35, 0.55, 0.75)
+    ),
+    "kirsch-fine": _thesis("finer Kirsch directions", kirsch, sizes=(9, 9, 7, 7, 5, 5)),
+    "gradient": _pooling(
+        "Sobel directions, pooled on a grid",
+        gradient,
+        slant="none",
+        placement="frame",
+        cells=5,
+        directions=8,
+    ),
+    "gradient-normalized": _pooling(
+        "Sobel directions after slant and size normalisation",
+        gradient,
+        slant="moment",
+        placement="moment",
+        cells=5,
+        directions=8,
+    ),
+    "pooled": _pooling(
+        "ink pooled on a grid", pooled, slant="moment", placement="moment", cells=12
+    ),
+}
+
+
+@packable
+class FeatureSet(Options):
+    """A family with its options. Those left out take its defaults; those it lacks stay None."""
+
+    base: str
+    scale: Scale = "standard"
+    kfill: int | None = None
+    slant: Literal["thesis", "moment", "none"] | None = None
+    threshold: float | None = Field(None, gt=0, lt=0.5)
+    placement: Literal["frame", "moment", "bimoment"] | None = None
+    cells: int | None = Field(None, ge=1, le=32)
+    directions: Literal[4, 8, 12, 16] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_defaults(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping) or not isinstance(values.get("base"), str):
+            return values
+        base = values["base"]
+        if base not in FAMILIES:
+            raise unknown("feature set", base, FAMILIES)
+        defaults = {"base": base, **FAMILIES[base].defaults}
+        given = {key: value for key, value in values.items() if value is not None}
+        for key in given:
+            if key in cls.model_fields and key not in defaults:
+                has = ", ".join(FAMILIES[base].defaults)
+                raise InputError(f"{base!r} has no option {key!r}; it takes {has}")
+        return defaults | given
+
+    @field_validator("kfill")
+    @classmethod
+    def _check_window(cls, side: int | None) -> int | None:
+        if side and not 3 <= side <= 15:
+            raise InputError(f"expected 0 (off) or a window's side from 3 to 15, not {side}")
+        return side
+
+
+def feature_set(name: str, **options: Any) -> FeatureSet:
+    """The family called `name`, with `options` in place of its defaults."""
+    return FeatureSet.parse({**options, "base": name})
+
+
+def extract(images: np.ndarray, sets: Sequence[FeatureSet]) -> list[np.ndarray]:
+    """A float32 table (sample, value) for each set, from uint8 images in which 0 is background."""
+    check_images(images)
+    if not len(images):
+        return [np.empty((0, width(one, images.shape[1:])), np.float32) for one in sets]
+    tables: list[np.ndarray] = []
+    _, rows, columns = images.shape
+    step = max(1, 2 * BATCH_PIXELS // ((rows + 4) * (rows + columns + 4)))
+    for start in range(0, len(images), step):
+        parts = _measure(images[start : start + step], sets)
+        tables = tables or [np.empty((len(images), part.shape[1]), np.float32) for part in parts]
+        for table, part in zip(tables, parts, strict=True):
+            table[start : start + step] = part
+    return tables
+
+
+def width(features: FeatureSet, image_shape: Sequence[int]) -> int:
+    """How many values `features` gives for an image of this (height, width)."""
+    if FAMILIES[features.base].measure is None:
+        return int(np.prod(image_shape))
+    return _measure(np.zeros((1, 1, 1), np.uint8), [features])[0].shape[1]
+
+
+def _measure(images: np.ndarray, sets: Sequence[FeatureSet]) -> list[np.ndarray]:
+    prepared: dict[tuple[Any, ...], Glyphs] = {}
+    parts = []
+    for one in sets:
+        family = FAMILIES[one.base]
+        if family.measure is None:
+            parts.append(images.reshape(len(images), -1) / np.float32(255))
+            continue
+        recipe = one.kfill or 0, one.slant or "none", one.threshold or 0.35
+        if recipe not in prepared:
+            prepared[recipe] = preprocess(images, *recipe)
+        own = {key: getattr(one, key) for key in family.defaults if key not in SHARED}
+        parts.append(family.measure(prepared[recipe], **own))
+    return parts
