@@ -1,0 +1,143 @@
+"""From parts as read to views or images. The layout is learnt once and then only applied."""
+
+import math
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+
+from gridcomb.data import ink
+from gridcomb.data.arrays import check_finite
+from gridcomb.data.dataset import Columns, Layout, Part
+from gridcomb.data.limits import within
+from gridcomb.data.pictures import eight_bits
+from gridcomb.data.spec import DataSpec
+from gridcomb.errors import InputError, unknown
+
+
+def learn_layout(parts: dict[str, Part], spec: DataSpec) -> Layout:
+    first = next(iter(parts.values()))
+    sources = {name: part.columns for name, part in parts.items() if part.columns}
+    layout = Layout(sources, encoding=spec.encoding)
+    if len(parts) == 1 and (spec.image_shape or not _is_matrix(first)):
+        if spec.views and not spec.view_sources:
+            raise InputError(f"{first.where}: `views` are groups of columns, but these are images")
+        images = first.values
+        if isinstance(images, list):
+            height, width = np.max([picture.shape for picture in images], axis=0).tolist()
+            shape = spec.image_shape or (height, width)
+        else:
+            shape = spec.image_shape or (images.shape[1], images.shape[2])
+            images = _stack(first, shape)
+        return replace(layout, image_shape=shape, ink=ink.learn_ink(images, spec.ink))
+    if spec.views and not spec.view_sources:
+        assert first.columns is not None
+        groups = {
+            name: _select(first.columns, wanted, f"{first.where}, view {name!r}")
+            for name, wanted in spec.views.items()
+        }
+        layout = replace(layout, views=groups)
+    matrices = _matrices(parts, layout)
+    return replace(layout, precise=[name for name, X in matrices.items() if _needs_double(X)])
+
+
+def shaped(
+    parts: dict[str, Part], layout: Layout
+) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
+    """The views and the images: one or the other."""
+    if layout.image_shape is None or layout.ink is None:
+        views = {}
+        for name, matrix in _matrices(parts, layout).items():
+            with np.errstate(over="ignore"):
+                dtype = np.float64 if name in layout.precise else np.float32
+                views[name] = np.ascontiguousarray(matrix, dtype)
+            check_finite(views[name], f"view {name!r}, in the single precision of training")
+        return views, None
+    (part,), shape = parts.values(), layout.image_shape
+    within(part.where, values=len(part) * math.prod(shape))
+    if isinstance(part.values, list):
+        return {}, ink.from_pictures(part.values, layout.ink, shape)
+    if layout.ink.span is not None:
+        return {}, ink.from_array(_stack(part, shape), layout.ink, part.where)
+    stack = part.values if part.values.ndim == 3 else _stack(part, shape)
+    return {}, ink.from_pictures([eight_bits(image) for image in stack], layout.ink, shape)
+
+
+def _is_matrix(part: Part) -> bool:
+    return isinstance(part.values, np.ndarray) and part.values.ndim == 2
+
+
+def _stack(part: Part, shape: tuple[int, ...]) -> np.ndarray:
+    values = np.asarray(part.values)
+    if values.shape[1:] not in (shape, (math.prod(shape),)):
+        raise InputError(
+            f"{part.where}: samples have {' × '.join(map(str, values.shape[1:]))} values, but "
+            f"the images are {shape[0]} × {shape[1]} = {math.prod(shape)}"
+        )
+    return values.reshape(-1, *shape)
+
+
+def _matrices(parts: dict[str, Part], layout: Layout) -> dict[str, np.ndarray]:
+    matrices = {}
+    for name, part in parts.items():
+        if not _is_matrix(part):
+            raise InputError(f"{part.where}: expected a table of features, not images")
+        matrices[name] = np.asarray(part.values)
+        found, wanted = matrices[name].shape[1], len(layout.sources[name].features)
+        if found != wanted:
+            raise InputError(f"{part.where}: {found} features, but the training data has {wanted}")
+    if layout.views:
+        whole = next(iter(matrices.values()))
+        return {name: whole[:, columns] for name, columns in layout.views.items()}
+    return matrices
+
+
+def _needs_double(matrix: np.ndarray) -> bool:
+    """Whether float32 would blur a column with a large offset, or fail to hold its squares."""
+    sample = matrix[:: max(1, len(matrix) // 500)].astype(float)
+    low, middle, high = np.quantile(sample, [0.25, 0.5, 0.75], axis=0, method="nearest")
+    extent = matrix.max(axis=0).astype(float) - matrix.min(axis=0)
+    spread = np.where(high > low, high - low, extent)
+    blurred = (spread > 0) & ((spread < 1e-3 * np.abs(middle)) | (spread < 1e-15))
+    return bool(blurred.any() or max(extent.max(), np.abs(middle).max()) > 1e15)
+
+
+def find_column(names: list[str] | None, count: int, wanted: Any, where: str) -> int:
+    """A column's position from its name, or from its index, which may count from the end."""
+    if isinstance(wanted, str):
+        for fold in (str, str.lower):
+            found = [i for i, name in enumerate(names or []) if fold(name) == fold(wanted.strip())]
+            if len(found) > 1:
+                raise InputError(f"{where}: several columns are named {wanted!r}; give an index")
+            if found:
+                return found[0]
+        if not wanted.removeprefix("-").isdecimal():
+            cause = unknown("column", wanted, names) if names else None
+            raise InputError(f"{where}: {cause or f'no header, so no column named {wanted!r}'}")
+    elif not isinstance(wanted, int | np.integer):
+        raise InputError(f"{where}: expected a column's name or index, not {wanted!r:.40}")
+    if not -count <= int(wanted) < count:
+        raise InputError(f"{where}: no column {wanted}; the indices run from 0 to {count - 1}")
+    return int(wanted) % count
+
+
+def _select(columns: Columns, wanted: Any, where: str) -> np.ndarray:
+    """Positions among the features for names, indices, "first:last" ranges and "fou_*" patterns."""
+    names, chosen = columns.names or [], []
+    features = {column: i for i, column in enumerate(columns.features.tolist())}
+    for item in wanted if isinstance(wanted, list | tuple | range | np.ndarray) else [wanted]:
+        many = isinstance(item, str) and item not in names
+        if many and "*" in item:
+            found = [i for i in features if names and fnmatchcase(names[i], item)]
+        elif many and item.count(":") == 1:
+            first, last = (find_column(names, columns.count, e, where) for e in item.split(":"))
+            found = [i for i in range(first, last + 1) if i in features]
+        else:
+            found = [find_column(names, columns.count, item, where)]
+        if not found or found[0] not in features:
+            raise InputError(f"{where}: {item!r} names no feature column")
+        chosen += [features[i] for i in found]
+    if not chosen:
+        raise InputError(f"{where}: there are no columns in it")
+    return np.array(chosen)
