@@ -1,0 +1,134 @@
+"""The thesis's network: one hidden layer, momentum, a decaying rate, early stopping."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from gridcomb.blas import one_blas_thread
+from gridcomb.classifiers.training import Training
+from gridcomb.options import Options
+from gridcomb.packing import packable
+
+BATCH = 128
+DECAY = 0.25  # the rate falls as this power of the samples seen
+ROUND = 4000  # fewest samples between two looks at the validation rows
+CHUNK = 2048  # rows whose hidden layer stays in cache
+
+
+@packable
+class MLPOptions(Options):
+    hidden: int = Field(100, ge=1, le=10_000)
+    activation: Literal["tanh", "logistic"] = "tanh"
+    learning_rate: PositiveFloat = 0.3
+    momentum: float = Field(0.9, ge=0, lt=1)
+    penalty: float = Field(0.01, ge=0)
+    max_epochs: PositiveInt = 200
+    patience: PositiveInt = 6
+
+
+@packable
+@dataclass(frozen=True)
+class Network:
+    """Tanh units and a softmax. Logistic units are stored as the tanh units that they equal."""
+
+    hidden_weights: np.ndarray
+    hidden_bias: np.ndarray
+    output_weights: np.ndarray
+    output_bias: np.ndarray
+    epochs: int
+
+    @one_blas_thread()
+    def profiles(self, X: np.ndarray) -> np.ndarray:
+        # Classes run down the rows here, so that each reduction over them is vectorised.
+        logits = np.empty((len(self.output_bias), len(X)), np.float32)
+        for start in range(0, len(X), CHUNK):
+            hidden = np.asarray(X[start : start + CHUNK], np.float32) @ self.hidden_weights
+            hidden += self.hidden_bias
+            logits[:, start : start + CHUNK] = (np.tanh(hidden, out=hidden) @ self.output_weights).T
+        logits += self.output_bias[:, None]
+        logits -= logits.max(axis=0)
+        np.exp(logits, out=logits)
+        logits /= logits.sum(axis=0)
+        return np.ascontiguousarray(logits.T)
+
+
+@one_blas_thread()
+def fit_mlp(training: Training, options: MLPOptions, refit: bool = False) -> Network:
+    """The network of the epoch with the lowest validation loss (Brier score).
+
+    With `refit`, a new network then learns from all rows for that many epochs.
+    """
+    if training.folds is not None:
+        inner = Training.held_out(training.X, training.y, training.n_classes, training.seed)
+        return fit_mlp(inner, options, refit=True)
+    judged = (training.X_val, training.y_val) if len(training.y_val) else (training.X, training.y)
+    learner = _Learner(training, options)
+    best = learner.advance()
+    lowest, idle = _brier(best, *judged), 0
+    while idle < options.patience and learner.epochs < options.max_epochs:
+        network = learner.advance()
+        loss = _brier(network, *judged)
+        idle = 0 if loss < 0.995 * lowest else idle + 1
+        if loss < lowest:
+            best, lowest = network, loss
+    if not refit:
+        return best
+    X, y = np.vstack([training.X, training.X_val]), np.hstack([training.y, training.y_val])
+    learner = _Learner(replace(training, X=X, y=y), options)
+    return [learner.advance() for _ in range(best.epochs)][-1]
+
+
+def _brier(network: Network, X: np.ndarray, y: np.ndarray) -> float:
+    misses = network.profiles(X)
+    misses[np.arange(len(y)), y] -= 1
+    return float(np.square(misses).sum(dtype=float))
+
+
+class _Learner:
+    """scikit-learn's network, driven an epoch at a time."""
+
+    def __init__(self, training: Training, options: MLPOptions) -> None:
+        from sklearn.neural_network import MLPClassifier
+
+        self.X, self.y = np.asarray(training.X, np.float32), training.y
+        self.options, self.epochs = options, 0
+        self.rng = np.random.default_rng(training.seed)
+        self.model = MLPClassifier(
+            (options.hidden,),
+            activation=options.activation,
+            solver="sgd",
+            alpha=options.penalty,
+            batch_size=BATCH,
+            learning_rate="invscaling",
+            learning_rate_init=options.learning_rate,
+            power_t=DECAY,
+            momentum=options.momentum,
+            nesterovs_momentum=False,
+            shuffle=False,
+            random_state=training.seed,
+        )
+        self.classes = np.arange(max(training.n_classes, 2))
+
+    def advance(self) -> Network:
+        """One epoch: a pass over the rows, or several where they are few."""
+        passes = -(-ROUND // len(self.y))
+        rows = np.concatenate([self.rng.permutation(len(self.y)) for _ in range(passes)])
+        if not self.epochs:
+            self._start(rows)
+        self.model.partial_fit(self.X[rows], self.y[rows])
+        self.epochs += 1
+        return self._network()
+
+    def _start(self, rows: np.ndarray) -> None:
+        # The rate decays only between calls, so one batch comes first, to set it going.
+        self.model.partial_fit(self.X[rows[:BATCH]], self.y[rows[:BATCH]], classes=self.classes)
+
+    def _network(self) -> Network:
+        (W, V), (a, b) = self.model.coefs_, self.model.intercepts_
+        if self.options.activation == "logistic":  # logistic(u) = (1 + tanh(u / 2)) / 2
+            W, a, V, b = W / 2, a / 2, V / 2, b + V.sum(axis=0) / 2
+        if V.shape[1] == 1:  # two classes have one logit
+            V, b = np.hstack([np.zeros_like(V), V]), np.hstack([np.zeros_like(b), b])
+        return Network(W.copy(), a.copy(), V.copy(), b.copy(), self.epochs)

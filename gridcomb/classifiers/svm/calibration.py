@@ -1,0 +1,76 @@
+"""From a machine's output to the probability of its positive side.
+
+Every method gives a logit that is a polynomial in the output: (constant, linear, square).
+"""
+
+import numpy as np
+
+FLATTEST = 1e-3  # the least slope, per unit of the outputs' spread: never a reversed sigmoid
+
+
+def calibrate(
+    method: str, f: np.ndarray, y: np.ndarray, weights: np.ndarray, intercept: bool = True
+) -> np.ndarray:
+    """Fit on held-out outputs `f` with labels -1 and +1. Without `intercept`, f = 0 gives 1/2."""
+    if method == "logistic" or len(np.unique(y)) < 2:
+        return np.array([0.0, 1.0, 0.0])
+    scale = np.sqrt(np.mean(f * f)) or 1.0
+    if method == "platt":
+        logit = _platt(f / scale, y > 0, weights / weights.mean(), intercept)
+    else:
+        logit = _gaussians(f / scale, y > 0, weights, pooled=method == "gaussian")
+    if not intercept:
+        logit = np.array([0.0, max(logit[1], FLATTEST), 0.0])
+    return logit / scale ** np.arange(3)
+
+
+def logits(coefficients: np.ndarray, f: np.ndarray) -> np.ndarray:
+    """`coefficients` is (3,) for one machine, or (machine, 3) for outputs (sample, machine)."""
+    constant, linear, square = coefficients.T
+    return constant + f * (linear + f * square)
+
+
+def sigmoid(z: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(np.clip(-z, -700, 700)))
+
+
+def _platt(f: np.ndarray, positive: np.ndarray, weights: np.ndarray, intercept: bool) -> np.ndarray:
+    """Newton's method on Platt's smoothed targets, which keep a separable fit finite."""
+    ups, downs = np.count_nonzero(positive), np.count_nonzero(~positive)
+    target = np.where(positive, (ups + 1) / (ups + 2), 1 / (downs + 2))
+    prior = np.log((weights @ target) / (weights @ (1 - target))) * intercept
+    design = np.stack([np.full(len(f), float(intercept)), f])
+
+    def loss(theta: np.ndarray) -> float:
+        z = theta @ design
+        return weights @ (np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z))) - target * z)
+
+    theta = np.array([prior, 0.0])
+    current = loss(theta)
+    for _ in range(100):
+        p = sigmoid(theta @ design)
+        hessian = (design * (weights * p * (1 - p))) @ design.T + 1e-9 * np.eye(2)
+        step = np.linalg.solve(hessian, design @ (weights * (p - target)))
+        while (trial := loss(theta - step)) > current and np.abs(step).max() > 1e-7:
+            step /= 2
+        theta, current = theta - step, trial
+        if np.abs(step).max() <= 1e-7:
+            break
+    return np.array([*theta, 0.0] if theta[1] > FLATTEST else [prior, FLATTEST, 0.0])
+
+
+def _gaussians(
+    f: np.ndarray, positive: np.ndarray, weights: np.ndarray, pooled: bool
+) -> np.ndarray:
+    """Bayes' rule for a normal density on each side."""
+    side = positive.astype(int)
+    mass = np.bincount(side, weights)
+    mean = np.bincount(side, weights * f) / mass
+    variance = np.bincount(side, weights * (f - mean[side]) ** 2) / mass
+    if pooled or np.bincount(side).min() < 3:
+        variance[:] = mass @ variance / mass.sum()
+    variance = np.maximum(variance, 1e-4)
+    if mean[1] <= mean[0]:
+        return np.array([np.log(mass[1] / mass[0]), FLATTEST, 0.0])
+    constant = np.log(mass) - np.log(variance) / 2 - mean**2 / (2 * variance)
+    return np.diff([constant, mean / variance, -1 / (2 * variance)])[:, 0]

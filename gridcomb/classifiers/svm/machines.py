@@ -1,0 +1,199 @@
+"""Searching, fitting and calibrating binary machines: the work of one task."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gridcomb.blas import one_blas_thread
+from gridcomb.classifiers.svm.calibration import calibrate
+from gridcomb.classifiers.svm.gram import MEMORY
+from gridcomb.classifiers.svm.kernels import Kernel
+from gridcomb.classifiers.svm.multiclass import code_matrix
+from gridcomb.classifiers.svm.options import MAX_DEGREE, SVMOptions
+from gridcomb.classifiers.svm.path import warn_unless_converged
+from gridcomb.classifiers.svm.search import Point, search
+from gridcomb.classifiers.svm.solver import Evaluator, Solution, Solver
+from gridcomb.classifiers.training import Training
+from gridcomb.errors import InputError
+from gridcomb.packing import packable
+
+SEARCH_TOLERANCE = 0.02  # enough to rank candidates; the winner is then solved in full
+FEWEST_COVERED = 200
+LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "errors": lambda z: z <= 0,
+    "hinge": lambda z: np.maximum(1 - z, 0),
+    "exponential": lambda z: np.exp(np.minimum(-z, 50)),
+    "square": lambda z: (1 - z) ** 2,
+    "logistic": lambda z: np.logaddexp(0, -2 * z),
+}
+
+
+@packable
+@dataclass(frozen=True)
+class Machine:
+    solution: Solution  # its support counts the training rows, then any validation rows
+    calibration: np.ndarray
+    trace: np.ndarray  # (step, 4): phase, kernel parameter, C, score
+    out_of_fold: np.ndarray | None  # outputs on every training row, under cross-validation
+
+
+class _Fit:
+    """One machine on one set of rows, with the validation rows that judge it."""
+
+    def __init__(
+        self,
+        training: Training,
+        options: SVMOptions,
+        sides: np.ndarray,
+        part: tuple[np.ndarray, np.ndarray],
+        memory: int,
+        refit: bool,
+    ) -> None:
+        rows, self.held = part
+        self.rows = rows[sides[training.y[rows]] != 0]
+        judges = self.held[sides[training.y_val[self.held]] != 0]
+        X, y = _take(training.X, self.rows), training.y[self.rows]
+        self.X_val, y_val = _take(training.X_val, judges), training.y_val[judges]
+        weights, self.n = _class_weights(training, options), len(y)
+        if refit:  # the validation rows wait at the end, so that the caches outlive the search
+            X, y = np.vstack([X, self.X_val]), np.hstack([y, y_val])
+            self.rows = np.hstack([self.rows, len(training.y) + judges])
+        self.y_val, self.weights = sides[y_val], weights[y_val]
+        self.solver = Solver(options.kernel, X, sides[y], weights[y], memory)
+        self.evaluate = self.evaluate_covered = Evaluator(self.solver, self.X_val)
+        self.covered = np.arange(len(y_val))
+
+    def cover(self, solution: Solution, share: float) -> None:
+        """Keep the misclassified validation rows and those nearest the boundary."""
+        z = self.y_val * self.evaluate(solution)
+        count = max(FEWEST_COVERED, int(share * len(z)), 2 * np.count_nonzero(z <= 0))
+        if count < len(z):
+            self.covered = np.sort(np.argpartition(z, count)[:count])
+            self.evaluate_covered = Evaluator(self.solver, self.X_val[self.covered])
+
+    def loss(self, solution: Solution, name: str) -> float:
+        z = self.y_val[self.covered] * self.evaluate_covered(solution)
+        return float(self.weights[self.covered] @ LOSSES[name](z))
+
+
+class _Objective:
+    """The summed validation loss of fits that share their parameters."""
+
+    def __init__(self, fits: Sequence[_Fit], X: np.ndarray, options: SVMOptions) -> None:
+        self.fits, self.options = fits, options
+        self.sample = X[:1000].astype(float)
+        self.solved: dict[Point, list[Solution]] = {}
+        self.trace: list[tuple[float, ...]] = []
+        self.phase = 0
+
+    def kernel(self, point: Point) -> Kernel:
+        delta = self.options.delta if self.options.kernel == "sigmoid" else 0.0
+        return Kernel(self.options.kernel, point.parameter, delta)
+
+    def solutions(self, point: Point) -> list[Solution]:
+        if point not in self.solved:
+            kernel, fits = self.kernel(point), self.fits
+            found = [fit.solver.solve(kernel, point.C, SEARCH_TOLERANCE, fit.n) for fit in fits]
+            self.solved[point] = found
+        return self.solved[point]
+
+    def score(self, point: Point) -> float:
+        pairs = list(zip(self.fits, self.solutions(point), strict=True))
+        score = sum(fit.loss(solution, self.options.loss) for fit, solution in pairs)
+        self.trace.append((self.phase, *point, score))
+        return score if all(solution.converged for _, solution in pairs) else float("inf")
+
+    def next_phase(self, best: Point) -> None:
+        self.phase += 1
+        if self.options.search == "thesis":
+            for fit, solution in zip(self.fits, self.solutions(best), strict=True):
+                fit.cover(solution, self.options.coverage)
+
+    def natural_C(self, parameter: float) -> float:
+        if self.options.C is None and self.options.kernel == "linear":
+            return 1 / self.spread()
+        if self.options.C is None and self.options.kernel == "poly":
+            return float(1 / np.mean((np.square(self.sample).sum(axis=1) + 1) ** parameter))
+        return 1.0
+
+    def spread(self) -> float:
+        """The mean squared distance of a sample from the centre."""
+        return float(self.sample.var(axis=0).sum()) or 1.0
+
+    def first_point(self, start: Point | None) -> Point:
+        """Given parameters, else those of `start`, else a guess from the data's scale."""
+        options, spread = self.options, self.spread()
+        guess = {"rbf": (spread / 2) ** 0.5, "poly": 2.0, "sigmoid": 0.5 / spread}
+        parameter = options.parameter
+        if parameter is None:
+            parameter = start.parameter if start else guess[options.kernel]
+        if options.kernel == "poly":
+            parameter = min(max(round(parameter), 1), MAX_DEGREE)
+        C = options.C or (start.C if start else 8 * self.natural_C(parameter))
+        return Point(float(parameter), float(C))
+
+
+@one_blas_thread()
+def fit_machines(
+    training: Training,
+    options: SVMOptions,
+    machines: Sequence[int],
+    start: Point | None = None,
+    refit: bool = False,
+) -> list[Machine]:
+    """Fit some machines at parameters that they share, searching from `start`.
+
+    With `refit`, the validation rows join the training rows after search and calibration.
+    """
+    code, parts = code_matrix(options.strategy, training.n_classes), training.parts()
+    crossed, memory = training.folds is not None, MEMORY // (len(machines) * len(parts))
+    groups = [
+        [_Fit(training, options, code[:, m], part, memory, refit and not crossed) for part in parts]
+        for m in machines
+    ]
+    objective = _Objective([fit for group in groups for fit in group], training.X, options)
+    best = search(objective, objective.first_point(start), options)
+    kernel, trace = objective.kernel(best), np.reshape(objective.trace, (-1, 4))
+    # A two-class decision by sign must sit at probability 1/2.
+    intercept = training.n_classes > 2 or options.decoding == "probability"
+
+    def finish(m: int, fits: list[_Fit]) -> Machine:
+        last, out_of_fold = fits[0], None
+        rough = {"tolerance": SEARCH_TOLERANCE} if crossed or refit else {}
+        solutions = [fit.solver.solve(kernel, best.C, n=fit.n, **rough) for fit in fits]
+        pairs = list(zip(fits, solutions, strict=True))
+        held = [(fit.evaluate(solution), fit.y_val, fit.weights) for fit, solution in pairs]
+        f, y, weights = (np.concatenate(column) for column in zip(*held, strict=True))
+        calibration = calibrate(options.calibration, f, y, weights, intercept)
+        if crossed:
+            out_of_fold = np.empty(len(training.y), np.float32)
+            for fit, solution in pairs:
+                out_of_fold[fit.held] = Evaluator(fit.solver, training.X[fit.held])(solution)
+            everything = np.arange(len(training.y)), np.arange(0)
+            last = _Fit(training, options, code[:, m], everything, MEMORY, refit=False)
+        solution = last.solver.solve(kernel, best.C) if rough else solutions[0]
+        warn_unless_converged(solution)
+        solution = replace(solution, support=last.rows[solution.support].astype(np.int32))
+        return Machine(solution, calibration, trace, out_of_fold)
+
+    return [finish(m, fits) for m, fits in zip(machines, groups, strict=True)]
+
+
+def _take(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return X if len(rows) == len(X) else X[rows]
+
+
+def _class_weights(training: Training, options: SVMOptions) -> np.ndarray:
+    if options.class_weight is None:
+        return np.ones(training.n_classes)
+    if options.class_weight == "balanced":
+        counts = np.bincount(training.y, minlength=training.n_classes)
+        return len(training.y) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+    check_class_weight(options, training.n_classes)
+    return np.array(options.class_weight)
+
+
+def check_class_weight(options: SVMOptions, n_classes: int) -> None:
+    if isinstance(weights := options.class_weight, tuple) and len(weights) != n_classes:
+        raise InputError(f"class_weight has {len(weights)} values for {n_classes} classes")

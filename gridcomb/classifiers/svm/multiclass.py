@@ -1,0 +1,153 @@
+"""Many classes from binary machines: which machines to fit, and how to read their outputs.
+
+A code is a (class, machine) matrix of -1, 0 and +1. Pairs (j, k), j < k, come in row order,
+with j on the positive side.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from gridcomb.classifiers.svm.calibration import sigmoid
+from gridcomb.jit import compiled
+
+CLIP = 1e-7
+
+
+@lru_cache(maxsize=8)
+def code_matrix(strategy: str, n_classes: int) -> np.ndarray:
+    if n_classes <= 2:
+        return np.array([[1], [-1]], np.int8)[:n_classes]
+    if strategy == "ova":
+        return 2 * np.eye(n_classes, dtype=np.int8) - 1
+    if strategy == "ovo":
+        first, second = np.triu_indices(n_classes, 1)
+        code = np.zeros((n_classes, len(first)), np.int8)
+        code[first, np.arange(len(first))], code[second, np.arange(len(first))] = 1, -1
+        return code
+    if n_classes <= 6:  # every way to split the classes in two
+        splits = np.arange(1, 2 ** (n_classes - 1))
+        return (1 - 2 * (splits >> np.arange(n_classes)[:, None] & 1)).astype(np.int8)
+    # The best separated of some balanced random codes, from a generator whose stream is frozen.
+    random, length = np.random.RandomState(0), int(np.ceil(10 * np.log2(n_classes)))
+    draws = (random.rand(n_classes, length).argsort(axis=0) % 2 * 2 - 1 for _ in range(100))
+    return max(draws, key=_least_distance).astype(np.int8)
+
+
+def _least_distance(code: np.ndarray) -> float:
+    agreement = code.astype(float) @ code.T
+    return (code.shape[1] - agreement[np.triu_indices(len(code), 1)].max()) / 2
+
+
+def probabilities(strategy: str, logits: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Class probabilities from the machines' calibrated logits; `counts` are the class sizes."""
+    if len(counts) == 2:
+        return sigmoid(logits * [1, -1])
+    if strategy == "ovo":
+        return couple(sigmoid(logits), counts)
+    if strategy == "ova":
+        p = sigmoid(logits)
+    else:
+        # Machines repeat each other's evidence about as often as two code words differ.
+        code = code_matrix(strategy, len(counts))
+        evidence = np.einsum("sm,cm->sc", logits, code / 2) / max(_least_distance(code) / 2, 1)
+        p = np.exp(np.maximum(evidence - evidence.max(axis=1, keepdims=True), -700))
+    p = p * (counts > 0)
+    return p / p.sum(axis=1, keepdims=True)
+
+
+def votes(decoding: str, strategy: str, f: np.ndarray, n_classes: int) -> np.ndarray:
+    """Scores, (sample, class), from uncalibrated outputs. The largest wins."""
+    if n_classes == 2:
+        return f * [1, -1]
+    if decoding == "largest":
+        return f
+    if decoding == "dag":
+        return np.eye(n_classes)[_dag(f, n_classes)]
+    wins, margin = _tally(
+        np.ascontiguousarray(f), *np.nonzero(code := code_matrix(strategy, n_classes)), code
+    )
+    return wins + margin / (2 * (np.abs(margin) + 1))  # the summed outputs only break ties
+
+
+@compiled
+def _tally(
+    f: np.ndarray, classes: np.ndarray, machines: np.ndarray, code: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each class, how many of its machines side with it, and their summed outputs."""
+    wins, margin = np.zeros((len(f), len(code))), np.zeros((len(f), len(code)))
+    for s in range(len(f)):
+        for entry in range(len(classes)):
+            j, m = classes[entry], machines[entry]
+            wins[s, j] += code[j, m] * f[s, m] > 0
+            margin[s, j] += code[j, m] * f[s, m]
+    return wins, margin
+
+
+def _dag(f: np.ndarray, n_classes: int) -> np.ndarray:
+    """Test the first remaining class against the last, and drop the loser."""
+    machine = np.zeros((n_classes, n_classes), int)
+    machine[np.triu_indices(n_classes, 1)] = np.arange(f.shape[1])
+    first, last = np.zeros(len(f), int), np.full(len(f), n_classes - 1)
+    for _ in range(n_classes - 1):
+        first_wins = f[np.arange(len(f)), machine[first, last]] >= 0
+        first, last = first + ~first_wins, last - first_wins
+    return first
+
+
+def couple(pairs: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Hastie and Tibshirani's class probabilities from P(j | j or k), (sample, pair)."""
+    present = np.flatnonzero(counts)
+    first, second = np.triu_indices(len(counts), 1)
+    pairs = pairs[:, (counts[first] > 0) & (counts[second] > 0)]
+    p = np.zeros((len(pairs), len(counts)))
+    sizes = np.add.outer(counts[present], counts[present]) * (1 - np.eye(len(present)))
+    clipped = np.ascontiguousarray(np.clip(pairs, CLIP, 1 - CLIP))
+    p[:, present] = _couple(clipped, sizes) if len(present) > 1 else 1
+    return p
+
+
+@compiled
+def _couple(pairs: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    c = len(sizes)
+    result, wanted = np.empty((len(pairs), c)), np.empty(c)
+    for s in range(len(pairs)):
+        # Start from 1 / p[j] = 1 + the odds against j, which is exact for consistent pairs.
+        p, pair = result[s], 0
+        for j in range(c):
+            p[j], wanted[j] = 1.0, 0.0
+        for j in range(c):
+            for k in range(j + 1, c):
+                r = pairs[s, pair]
+                p[j], p[k] = p[j] + (1 - r) / r, p[k] + r / (1 - r)
+                wanted[j], wanted[k] = (
+                    wanted[j] + sizes[j, k] * r,
+                    wanted[k] + sizes[j, k] * (1 - r),
+                )
+                pair += 1
+        for j in range(c):
+            p[j] = 1 / p[j]
+        for _ in range(200):
+            total, moved = 0.0, 0.0
+            for j in range(c):
+                expected = 0.0
+                for k in range(c):
+                    expected += sizes[j, k] / (p[j] + p[k])
+                moved = max(moved, abs(wanted[j] / expected - p[j]))
+                p[j] = wanted[j] / expected
+                total += p[j]
+            for j in range(c):
+                p[j] /= total
+            if moved < 1e-8:
+                break
+    return result
+
+
+def led_by(profiles: np.ndarray, winners: np.ndarray) -> np.ndarray:
+    """Profiles whose largest entry is the winner's, by an exchange where they disagree."""
+    rows = np.flatnonzero(profiles.argmax(axis=1) != winners)
+    leader, winner = profiles[rows].argmax(axis=1), winners[rows]
+    top = profiles[rows, leader]
+    profiles[rows, leader] = np.minimum(profiles[rows, winner], top * (1 - 1e-6))
+    profiles[rows, winner] = top
+    return profiles

@@ -1,0 +1,57 @@
+"""How far a dual solution is from optimal, and which samples to work on next."""
+
+import numpy as np
+
+from gridcomb.jit import compiled
+
+
+@compiled
+def gap_and_bias(
+    grad: np.ndarray, coef: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> tuple[float, float, int]:
+    """The gap, the bias that fits best, and the number of coefficients between their bounds."""
+    top, bottom, total, free = -1e300, 1e300, 0.0, 0
+    for t in range(len(grad)):
+        rises, falls = coef[t] < high[t], coef[t] > low[t]
+        if rises:
+            top = max(top, grad[t])
+        if falls:
+            bottom = min(bottom, grad[t])
+        if rises and falls:
+            total += grad[t]
+            free += 1
+    if top == -1e300 or bottom == 1e300:  # one class only: a constant machine
+        return 0.0, (top if top > -1e300 else bottom if bottom < 1e300 else 0.0), 0
+    return top - bottom, (total / free if free else (top + bottom) / 2), free
+
+
+def working_set(
+    grad: np.ndarray,
+    coef: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    bias: float,
+    reach: float,
+    limit: int,
+) -> np.ndarray:
+    """Up to `limit` samples that violate the conditions or come within `reach` of it.
+
+    Free vectors go first if they fit. The other places are shared between coefficients that
+    want to rise and those that want to fall, since every step needs one of each.
+    """
+    rise = (coef < high) & (grad >= bias - reach)
+    fall = (coef > low) & (grad <= bias + reach)
+    chosen = (coef < high) & (coef > low)
+    wanted = np.flatnonzero(rise | fall | chosen)
+    if len(wanted) <= limit:
+        return wanted
+    if np.count_nonzero(chosen) > 0.9 * limit:
+        chosen[:] = False
+    room = limit - np.count_nonzero(chosen)
+    risers, fallers = np.flatnonzero(rise & ~chosen), np.flatnonzero(fall & ~chosen)
+    rising = min(len(risers), max(room // 2, room - len(fallers)))
+    for rows, sign, count in (risers, -1, rising), (fallers, 1, room - rising):
+        if count < len(rows):
+            rows = rows[np.argpartition(sign * grad[rows], count)[:count]]
+        chosen[rows] = True
+    return np.flatnonzero(chosen)

@@ -1,0 +1,55 @@
+"""One Gaussian machine, fitted at a list of parameters."""
+
+import warnings
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridcomb.blas import one_blas_thread
+from gridcomb.classifiers.svm.kernels import Kernel
+from gridcomb.classifiers.svm.solver import Evaluator, Solution, Solver
+from gridcomb.errors import InputError
+
+
+@one_blas_thread()
+def svm_path(
+    X: ArrayLike, y: ArrayLike, X_eval: ArrayLike, candidates: Iterable[tuple[float, float]]
+) -> np.ndarray:
+    """Decision values, (candidate, sample), on `X_eval` for each (sigma, C); y holds -1 and +1.
+
+    Each fit starts from the one before, so neighbouring candidates should follow each other.
+    """
+    X, X_eval, y = _table(X, "X"), _table(X_eval, "X_eval"), np.asarray(y)
+    if y.shape != (len(X),) or set(np.unique(y).tolist()) != {-1, 1}:
+        raise InputError(f"y must hold one label for each of {len(X)} rows: both -1 and +1 only")
+    if X.shape[1] != X_eval.shape[1]:
+        raise InputError(f"X has {X.shape[1]} columns, but X_eval has {X_eval.shape[1]}")
+    pairs = [(float(sigma), float(C)) for sigma, C in candidates]
+    if not all(1e-100 < value < 1e100 for pair in pairs for value in pair):
+        raise InputError("every sigma and C must be positive and finite")
+
+    order = np.random.default_rng(0).permutation(len(y))  # a cold start needs fair prefixes
+    solver = Solver("rbf", X[order], y[order])
+    evaluate = Evaluator(solver, X_eval)
+    decisions = np.empty((len(pairs), len(X_eval)))
+    for row, (sigma, C) in enumerate(pairs):
+        solution = solver.solve(Kernel("rbf", sigma), C)
+        warn_unless_converged(solution)
+        decisions[row] = evaluate(solution)
+    return decisions
+
+
+def warn_unless_converged(solution: Solution) -> None:
+    if not solution.converged:
+        from sklearn.exceptions import ConvergenceWarning
+
+        message = f"the solver reached its step limit at C = {solution.C:g}: scale X or lower C"
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def _table(values: ArrayLike, name: str) -> np.ndarray:
+    table = np.asarray(values)
+    if table.ndim != 2 or table.dtype.kind not in "biuf" or not np.isfinite(table).all():
+        raise InputError(f"{name} must be a table of finite numbers, (sample, feature)")
+    return table if table.dtype == np.float32 else table.astype(float, copy=False)

@@ -1,0 +1,201 @@
+"""A soft-margin SVM solver that starts each fit from the one before.
+
+It works on three levels. SMO solves dense blocks; blocks are drawn from a pool of samples near
+the margin; and a fit ends only when the optimality conditions hold on all samples.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gridcomb.classifiers.svm.gram import MEMORY, POOL, Gram, Pool
+from gridcomb.classifiers.svm.kernels import Kernel, needs_float64
+from gridcomb.classifiers.svm.optimality import gap_and_bias, working_set
+from gridcomb.classifiers.svm.smo import BLOCK, LANES, smo
+from gridcomb.packing import packable
+
+TOLERANCE = 1e-3  # the largest gap accepted, as in LIBSVM
+REACH = 0.3  # samples this close to the margin join the pool
+NEWCOMERS = 256  # places in a block beyond its free vectors
+FIRST_STAGE, GROWTH = 512, 3  # a cold start works up through prefixes of the samples
+STEPS = 10_000_000  # SMO steps allowed for one fit, plus a thousand for each sample
+BLOCK_STEPS = 50_000
+
+
+@packable
+@dataclass(frozen=True)
+class Solution:
+    """f(x) = coef @ K(X[support], x) + bias."""
+
+    kernel: Kernel
+    C: float
+    support: np.ndarray
+    coef: np.ndarray
+    bias: float
+    converged: bool
+
+
+class Solver:
+    """One binary problem: y holds -1 and +1, and a sample's bound is C times its weight."""
+
+    def __init__(
+        self,
+        name: str,
+        X: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray | float = 1.0,
+        memory: int = MEMORY,
+    ) -> None:
+        self.X, self.y, self.bounds = X, y.astype(float), y * weights
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.gram = Gram(name, X, np.float32 if name == "rbf" else np.float64, memory)
+        self.kernel: Kernel | None = None
+        self.coef = np.zeros(len(y))
+        self.near = np.empty(0, int)
+        self._forget(0)
+        if name == "rbf" and not self.gram.rows[:, -1].max(initial=0) < 1e30:
+            self._use_float64()
+
+    def solve(
+        self, kernel: Kernel, C: float, tolerance: float = TOLERANCE, n: int | None = None
+    ) -> Solution:
+        """The optimum on the first `n` samples (all by default; `n` never shrinks)."""
+        n = len(self.y) if n is None else n
+        if kernel != self.kernel:
+            self.kernel = kernel
+            self._forget(self.n)
+        self.low, self.high = np.minimum(C * self.bounds, 0), np.maximum(C * self.bounds, 0)
+        self.steps_left = STEPS + 1000 * n
+        self._check_precision(kernel)
+        self._warm_start(kernel, tolerance)
+        stages = [n]
+        while stages[0] > max(FIRST_STAGE, self.n) * GROWTH // 2 + self.n:
+            stages.insert(0, stages[0] // GROWTH)
+        for size in stages[:-1]:
+            self._forget(size)
+            self._round(kernel, 0.1)
+        if n != self.n:
+            self._forget(n)
+        while not (converged := self._round(kernel, tolerance)) and self.steps_left > 0:
+            pass
+        support = np.flatnonzero(self.coef)
+        coef, bias = self.coef[support], self.bias
+        if kernel.name == "linear":
+            bias -= float(coef @ self.gram.rows[support] @ self.gram.center)
+        return Solution(kernel, C, support, coef, bias, converged)
+
+    def _forget(self, n: int) -> None:
+        """`outputs` is K @ `synced` on the first n samples; it lags behind `coef`."""
+        self.n, self.outputs, self.synced = n, np.zeros(n), np.zeros(len(self.y))
+
+    def _check_precision(self, kernel: Kernel) -> None:
+        rows = self.gram.rows
+        if rows.dtype == np.float32 and needs_float64(kernel, self.coef, rows[:, -1]):
+            self._use_float64()
+
+    def _use_float64(self) -> None:
+        self.gram = Gram(self.gram.name, self.X, np.float64, self.gram.memory)
+        self._forget(self.n)
+
+    def _sync(self, kernel: Kernel) -> None:
+        self._check_precision(kernel)
+        moved = np.flatnonzero(self.coef != self.synced)
+        if len(moved):
+            change = self.coef[moved] - self.synced[moved]
+            self.outputs += self.gram.all.sums(kernel, moved, change, self.n)
+            self.synced[moved] = self.coef[moved]
+
+    def _round(self, kernel: Kernel, tolerance: float) -> bool:
+        """Check all samples; unless they are optimal, solve a new pool."""
+        self._sync(kernel)
+        n = self.n
+        state = self.y[:n] - self.outputs, self.coef[:n], self.low[:n], self.high[:n]
+        gap, self.bias, _ = gap_and_bias(*state)
+        limit = min(POOL, 4 * np.count_nonzero(self.coef) + 2 * FIRST_STAGE)
+        self.near = working_set(*state, self.bias, REACH, limit)
+        if gap < tolerance:
+            return True
+        self.steps_left -= 2000 + n // 10
+        if len(self.near) > 0.9 * POOL:  # others wait outside, so precision would be wasted
+            tolerance = max(tolerance, 0.05 * gap)
+        pool = self.gram.pool(self.near)
+        self._solve_pool(kernel, self.near, pool, self.outputs[self.near], tolerance)
+        return False
+
+    def _warm_start(self, kernel: Kernel, tolerance: float) -> None:
+        """Fit the last solution to the new bounds, and solve the last pool again."""
+        coef = np.clip(self.coef, self.low, self.high, out=self.coef)
+        positive, negative = coef[coef > 0].sum(), -coef[coef < 0].sum()
+        if not positive or not negative:
+            coef[:] = 0
+            return
+        if abs(positive - negative) > 1e-12 * positive:
+            heavier = coef > 0 if positive > negative else coef < 0
+            coef[heavier] *= min(positive, negative) / max(positive, negative)
+        rows = np.union1d(np.flatnonzero(coef), self.near)
+        if len(rows) > POOL:
+            self._sync(kernel)
+            self._rescale(rows, self.outputs[rows])
+            return
+        pool, pending = self.gram.pool(rows), coef[rows] - self.synced[rows]
+        moved = np.flatnonzero(pending)
+        outputs = self.outputs[rows] + pool.sums(kernel, moved, pending[moved], len(rows))
+        outputs *= self._rescale(rows, outputs)
+        self._solve_pool(kernel, rows, pool, outputs, tolerance)
+
+    def _rescale(self, rows: np.ndarray, outputs: np.ndarray) -> float:
+        """Multiply the solution by the number that suits the new parameters best."""
+        coef, bound = self.coef[rows], (self.low + self.high)[rows]
+        largest = 1 / np.max(coef[coef != 0] / bound[coef != 0])
+        factor = min(largest, np.abs(coef).sum() / max(coef @ outputs, 1e-100))
+        if abs(factor - 1) < 0.01:
+            return 1.0
+        for values in self.coef, self.synced, self.outputs:
+            values *= factor
+        at_bound = np.abs(self.coef[rows]) > np.abs(bound) * (1 - 1e-12)
+        self.coef[rows[at_bound]] = bound[at_bound]
+        return float(factor)
+
+    def _solve_pool(
+        self, kernel: Kernel, rows: np.ndarray, pool: Pool, outputs: np.ndarray, tolerance: float
+    ) -> None:
+        coef, low, high = self.coef[rows], self.low[rows], self.high[rows]
+        grad = self.y[rows] - outputs
+        while self.steps_left > 0:
+            gap, bias, free = gap_and_bias(grad, coef, low, high)
+            if gap < 0.9 * tolerance:  # a little to spare for rounding in the full check
+                break
+            limit = min(BLOCK, free + NEWCOMERS)
+            block = working_set(grad, coef, low, high, bias, min(gap, REACH) / 2, limit)
+            # Padding repeats the last sample, pinned at zero.
+            size = -(-len(block) // LANES) * LANES
+            padded = block[np.minimum(np.arange(size), len(block) - 1)]
+            state = np.stack([coef[padded], low[padded], high[padded]])
+            state[:, len(block) :] = 0
+            K = pool.block(kernel, padded)
+            goal = max(0.8 * tolerance, 0.03 * gap)
+            local = (grad[padded] - bias).astype(K.dtype)
+            self.steps_left -= 200 + smo(K, state[0], state[1], state[2], local, goal, BLOCK_STEPS)
+            new = state[0, : len(block)]
+            moved = np.flatnonzero(new != coef[block])
+            grad -= pool.sums(kernel, block[moved], new[moved] - coef[block[moved]], len(rows))
+            coef[block] = new
+        self.coef[rows] = coef
+
+
+class Evaluator:
+    """A solver's decisions on fixed other samples, reusing base values between solutions."""
+
+    def __init__(self, solver: Solver, Z: np.ndarray) -> None:
+        self.solver, self.Z = solver, Z
+        self.gram: Gram | None = None
+
+    def __call__(self, solution: Solution) -> np.ndarray:
+        if self.gram is not self.solver.gram:  # also after a switch to float64
+            self.gram = self.solver.gram
+            self.table = self.gram.against(self.Z)
+        kernel, support, coef = solution.kernel, solution.support, solution.coef
+        bias = solution.bias
+        if kernel.name == "linear":
+            bias += float(coef @ self.gram.rows[support] @ self.gram.center)
+        return self.table.sums(kernel, support, coef, len(self.Z)) + bias
