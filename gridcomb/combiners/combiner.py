@@ -1,0 +1,151 @@
+"""A rule with its options and its fit, and the one way in which supports become decisions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridcomb.blas import one_blas_thread
+from gridcomb.combiners.arrays import CLASS, EPS, Labels, Profiles, Supports
+from gridcomb.combiners.checks import (
+    check_layout,
+    checked_labels,
+    checked_profiles,
+    checked_supports,
+)
+from gridcomb.combiners.rule import Rule
+from gridcomb.errors import InputError, NotApplicable
+from gridcomb.jit import compiled
+
+BLOCK = 2**16  # values at a time: a rule's temporaries stay in the cache, whatever the input
+
+
+@dataclass(eq=False)
+class Combiner:
+    """Made by `gridcomb.combiner`. Profiles are (sample, member, class); y holds class indices.
+
+    `state` is all that `fit` learns, as arrays and plain values.
+    """
+
+    rule: Rule
+    options: dict[str, Any]
+    seed: int = 0
+    state: Any = field(default=None, repr=False)
+
+    def __repr__(self) -> str:
+        settings = {**self.options, "seed": self.seed} if self.rule.tune else self.options
+        keywords = "".join(f", {key}={value!r}" for key, value in settings.items())
+        return f"combiner({self.rule.name!r}{keywords})"
+
+    def fit(self, profiles: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from profiles of samples that the members were not trained on."""
+        profiles = checked_profiles(profiles)
+        y = checked_labels(y, len(profiles), profiles.shape[CLASS])
+        try:
+            self.state = learn(self.rule, profiles, y, tuned(self, profiles, y))
+        except NotApplicable as error:
+            raise NotApplicable(f"combiner {self.rule.name!r} {error}") from None
+        return self
+
+    def supports(self, profiles: ArrayLike) -> Supports:
+        """Each class's support, (sample, class), in [0, 1]. The largest wins."""
+        return supports_of(self, self.state, self._accept(profiles))
+
+    def predict(self, profiles: ArrayLike) -> Labels:
+        """Class indices. A tie goes to the larger mean support, then to the lower index."""
+        profiles = self._accept(profiles)
+        return decide(supports_of(self, self.state, profiles), profiles)
+
+    def _accept(self, profiles: ArrayLike) -> Profiles:
+        profiles = checked_profiles(profiles)
+        if self.state is not None:
+            check_layout(profiles, tuple(self.state["layout"]))
+        elif self.rule.trained:
+            raise InputError(f"combiner {self.rule.name!r} is a trained rule: call fit first")
+        return profiles
+
+
+# The steps below take arrays that have been checked.
+
+
+def tuned(combiner: Combiner, profiles: Profiles, y: Labels) -> dict[str, Any]:
+    """The keywords for the rule's `fit`: its options, or what its search makes of them."""
+    if combiner.rule.tune is None:
+        return combiner.options
+    return _call(combiner.rule, combiner.rule.tune, profiles, y, combiner.seed, **combiner.options)
+
+
+def learn(rule: Rule, profiles: Profiles, y: Labels, keywords: dict[str, Any]) -> dict[str, Any]:
+    """A combiner's state."""
+    fitted = _call(rule, rule.fit, profiles, y.copy(), **keywords) if rule.fit else None
+    return {"layout": profiles.shape[1:], "fitted": fitted}
+
+
+def supports_of(combiner: Combiner, state: Any, profiles: Profiles) -> Supports:
+    rule = combiner.rule
+    n_samples, n_members, n_classes = profiles.shape
+    fitted, options = ([state["fitted"]], {}) if rule.trained else ([], combiner.options)
+    supports = np.empty((n_samples, n_classes))
+    step = max(256, BLOCK // (n_members * n_classes))
+    with one_blas_thread():
+        for start in range(0, n_samples, step):
+            rows = slice(start, start + step)
+            block = _call(rule, rule.supports, profiles[rows], *fitted, **options)
+            supports[rows] = block if rule.builtin else _vetted(rule, block, supports[rows].shape)
+    _tidy(supports)
+    return supports
+
+
+def decide(supports: Supports, profiles: Profiles) -> Labels:
+    decisions = np.empty(len(supports), np.intp)
+    _decide(supports, profiles, decisions)
+    return decisions
+
+
+def _call(
+    rule: Rule, step: Callable[..., Any], profiles: Profiles, /, *args: Any, **kw: Any
+) -> Any:
+    # A user's rule gets a copy, since it may write to what other rules have yet to read.
+    with one_blas_thread():
+        return step(profiles if rule.builtin else profiles.copy(), *args, **kw)
+
+
+def _vetted(rule: Rule, block: Any, shape: tuple[int, ...]) -> Supports:
+    what = f"the supports of combiner {rule.name!r}"
+    block = checked_supports(block, what)
+    if block.shape != shape:
+        raise InputError(f"{what}: expected shape {shape}, not {block.shape}")
+    return block
+
+
+@compiled
+def _tidy(supports: Supports) -> None:
+    """Undo rounding beyond [0, 1], and make a row of zeros uniform."""
+    n_samples, n_classes = supports.shape
+    for n in range(n_samples):
+        mass = 0.0
+        for j in range(n_classes):
+            supports[n, j] = min(max(supports[n, j], 0.0), 1.0)
+            mass += supports[n, j]
+        if mass == 0:
+            for j in range(n_classes):
+                supports[n, j] = 1 / n_classes
+
+
+@compiled
+def _decide(supports: Supports, profiles: Profiles, decisions: Labels) -> None:
+    """Values that differ by rounding alone are tied, so the order of a sum decides nothing."""
+    n_samples, n_members, n_classes = profiles.shape
+    for n in range(n_samples):
+        top, best = 0.0, -1.0
+        for j in range(n_classes):
+            top = max(top, supports[n, j])
+        for j in range(n_classes):
+            if supports[n, j] >= top * (1 - EPS):
+                mass = 0.0
+                for i in range(n_members):
+                    mass += profiles[n, i, j]
+                if mass > best * (1 + EPS):
+                    decisions[n], best = j, mass

@@ -1,0 +1,104 @@
+"""Many combiners on one ensemble: test decisions, and validation decisions out of fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridcomb.blas import one_blas_thread
+from gridcomb.combiners.arrays import CLASS, Labels, Profiles, Supports
+from gridcomb.combiners.checks import check_layout, checked_labels, checked_profiles
+from gridcomb.combiners.combiner import Combiner, decide, learn, supports_of, tuned
+from gridcomb.errors import InputError, NotApplicable
+from gridcomb.sampling import stratified_folds
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Class indices. No validation row is decided by a fit that saw its label."""
+
+    validation: np.ndarray
+    test: np.ndarray
+
+
+class CrossFit:
+    """Fits on the first `size` validation rows, and on each of two folds of them."""
+
+    def __init__(
+        self, profiles: Profiles, y: Labels, size: int | None, groups: ArrayLike | None
+    ) -> None:
+        if size is not None and size < 1:
+            raise InputError(f"a combiner needs at least one validation sample, not {size}")
+        if groups is not None and np.shape(groups) != y.shape:
+            raise InputError(f"groups: expected {len(y)} values, not shape {np.shape(groups)}")
+        self.profiles, self.y = profiles, y[:size]
+        fold = _folds(self.y, None if groups is None else np.asarray(groups)[:size])
+        self.rows = [np.flatnonzero(fold == k) for k in (0, 1)]
+        self.halves = [(profiles[rows], y[rows]) for rows in self.rows]
+        self._recipe: Any = None
+        self._states: list[Any] = []
+
+    def run(self, combiner: Combiner) -> tuple[Any, Supports]:
+        """The state of the full fit, and out-of-fold supports for every validation row."""
+        if not combiner.rule.trained:
+            return None, supports_of(combiner, None, self.profiles)
+        full, *states = self._fits(combiner)
+        supports = np.empty((len(self.profiles), self.profiles.shape[CLASS]))
+        for rows, (half, _), other in zip(self.rows, self.halves, states[::-1], strict=True):
+            supports[rows] = supports_of(combiner, other, half)
+        supports[len(self.y) :] = supports_of(combiner, full, self.profiles[len(self.y) :])
+        return full, supports
+
+    def _fits(self, combiner: Combiner) -> list[Any]:
+        """Neighbours in the table often learn the same thing, so the last fits are kept."""
+        rule = combiner.rule
+        recipe = (rule.fit, rule.tune, combiner.options, combiner.seed)
+        if recipe != self._recipe or not rule.builtin:
+            if not all(map(len, self.rows)):
+                raise NotApplicable("two folds need at least two validation samples or groups")
+            whole = (self.profiles[: len(self.y)], self.y)
+            keywords = tuned(combiner, *whole)
+            self._states = [learn(rule, *part, keywords) for part in (whole, *self.halves)]
+            self._recipe = recipe
+        return self._states
+
+
+def evaluate(
+    combiners: Sequence[Combiner],
+    validation: ArrayLike,
+    y: ArrayLike,
+    test: ArrayLike,
+    *,
+    size: int | None = None,
+    groups: ArrayLike | None = None,
+) -> list[Decisions | None]:
+    """Each combiner's decisions, or None where it is not applicable. The combiners stay unfitted.
+
+    Trained rules learn from the first `size` validation rows. Rows that share a value of
+    `groups` stay in one fold.
+    """
+    validation = checked_profiles(validation, "validation profiles")
+    test = checked_profiles(test, "test profiles")
+    check_layout(test, validation.shape[1:])
+    y = checked_labels(y, len(validation), validation.shape[CLASS])
+    folds = CrossFit(validation, y, size, groups)
+    with one_blas_thread():
+        return [_decisions(combiner, folds, test) for combiner in combiners]
+
+
+def _decisions(combiner: Combiner, folds: CrossFit, test: Profiles) -> Decisions | None:
+    try:
+        state, supports = folds.run(combiner)
+        on_test = supports_of(combiner, state, test)
+    except NotApplicable:
+        return None
+    return Decisions(decide(supports, folds.profiles), decide(on_test, test))
+
+
+def _folds(y: Labels, groups: np.ndarray | None) -> np.ndarray:
+    if groups is None:
+        return stratified_folds(y, 2, seed=0)
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    return stratified_folds(y[first], 2, seed=0)[group]

@@ -1,0 +1,85 @@
+"""The one loop behind every template measure: compare each profile with each template."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from gridcomb.jit import compiled
+
+LANES = 128  # samples side by side, so that the compiler vectorises across them
+
+
+class Fold(IntEnum):
+    """A sum or maximum over the elements of a profile x and a template t, with e = w (x - t)."""
+
+    SUM_ABS = 0  # |e|
+    SUM_SQUARE = 1  # e²
+    SUM_CUBE = 2  # |e|³
+    SUM_MIN = 3  # min(x, t)
+    SUM_XOR = 4  # max(min(x, 1 - t), min(1 - x, t))
+    SUM_CANBERRA = 5  # |e| / (x + t)
+    SUM_CHI2 = 6  # e² / (x + t)
+    MAX_ABS = 7  # |e|
+    MAX_EXCESS = 8  # max(0, e)
+    MAX_MIN = 9  # min(x, t)
+
+
+def pairwise(fold: Fold, x: np.ndarray, t: np.ndarray, w: np.ndarray | None = None) -> np.ndarray:
+    """(sample, class) values for x (sample, element), and t and w (class, element)."""
+    values = np.empty((len(x), len(t)))
+    t, w = np.array(t, order="C"), np.ones(t.shape) if w is None else np.array(w, order="C")
+    _pairwise(int(fold), x, t, w, values)
+    return values
+
+
+@compiled
+def _pairwise(fold: int, x: np.ndarray, t: np.ndarray, w: np.ndarray, values: np.ndarray) -> None:
+    lanes, folded = np.zeros((x.shape[1], LANES)), np.empty(LANES)
+    for start in range(0, len(x), LANES):
+        count = min(LANES, len(x) - start)
+        for n in range(count):
+            for k in range(x.shape[1]):
+                lanes[k, n] = x[start + n, k]
+        for j in range(len(t)):
+            _fold(fold, lanes, t[j], w[j], folded)
+            for n in range(count):
+                values[start + n, j] = folded[n]
+
+
+@compiled
+def _fold(fold: int, x: np.ndarray, ts: np.ndarray, ws: np.ndarray, out: np.ndarray) -> None:
+    lanes = range(len(out))
+    for n in lanes:
+        out[n] = 0.0
+    for k in range(len(ts)):
+        t, w = ts[k], ws[k]
+        if fold == Fold.SUM_ABS:
+            for n in lanes:
+                out[n] += w * abs(x[k, n] - t)
+        elif fold == Fold.SUM_SQUARE:
+            for n in lanes:
+                out[n] += (w * (x[k, n] - t)) ** 2
+        elif fold == Fold.SUM_CUBE:
+            for n in lanes:
+                out[n] += abs(x[k, n] - t) ** 3
+        elif fold == Fold.SUM_MIN:
+            for n in lanes:
+                out[n] += min(x[k, n], t)
+        elif fold == Fold.SUM_XOR:
+            for n in lanes:
+                out[n] += max(min(x[k, n], 1 - t), min(1 - x[k, n], t))
+        elif fold == Fold.SUM_CANBERRA:
+            for n in lanes:
+                out[n] += abs(x[k, n] - t) / max(x[k, n] + t, 1e-300)
+        elif fold == Fold.SUM_CHI2:
+            for n in lanes:
+                out[n] += (x[k, n] - t) ** 2 / max(x[k, n] + t, 1e-300)
+        elif fold == Fold.MAX_ABS:
+            for n in lanes:
+                out[n] = max(out[n], abs(x[k, n] - t))
+        elif fold == Fold.MAX_EXCESS:
+            for n in lanes:
+                out[n] = max(out[n], x[k, n] - t)
+        else:
+            for n in lanes:
+                out[n] = max(out[n], min(x[k, n], t))

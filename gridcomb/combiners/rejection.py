@@ -1,0 +1,124 @@
+"""Declining to decide: a sample is accepted if its best support is high, and leads by enough.
+
+Functions that take labels also take `decisions`, for a combiner's way with ties; without it
+the first largest support decides.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridcomb.combiners.checks import checked_labels, checked_supports
+from gridcomb.errors import InputError, NotApplicable
+from gridcomb.packing import packable
+
+MAX_LEVELS = 1024  # of each threshold, when choosing
+
+
+@packable
+@dataclass(frozen=True)
+class Thresholds:
+    top: float = 0.0
+    margin: float = 0.0
+
+    def accepts(self, supports: ArrayLike) -> np.ndarray:
+        """True for each sample that is decided, False for each that is rejected."""
+        top, margin = _confidence(checked_supports(supports))
+        return (top >= self.top) & (margin >= self.margin)
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Shares of all samples at thresholds `top` and `margin`, all arrays of one shape."""
+
+    top: np.ndarray
+    margin: np.ndarray
+    recognition: np.ndarray
+    error: np.ndarray
+    rejection: np.ndarray
+    reliability: np.ndarray  # the share right among the accepted; NaN where none is
+
+
+def reject_surface(
+    supports: ArrayLike,
+    y: ArrayLike,
+    tops: ArrayLike | None = None,
+    margins: ArrayLike | None = None,
+    *,
+    decisions: ArrayLike | None = None,
+) -> Rates:
+    """Rates of shape (top, margin), both ascending; by default from 0 to 1 in steps of 0.02."""
+    levels = [np.linspace(0, 1, 51) if v is None else np.unique(v) for v in (tops, margins)]
+    return _rates(*_scored(supports, y, decisions), *levels)
+
+
+def reject_curve(
+    supports: ArrayLike, y: ArrayLike, *, by: str = "margin", decisions: ArrayLike | None = None
+) -> Rates:
+    """Rates as one threshold, "margin" or "top", rises through every value that occurs."""
+    if by not in ("margin", "top"):
+        raise InputError(f"by: expected 'margin' or 'top', not {by!r}")
+    top, margin, right = _scored(supports, y, decisions)
+    levels = (np.unique(top), np.zeros(1)) if by == "top" else (np.zeros(1), np.unique(margin))
+    rates = _rates(top, margin, right, *levels)
+    return Rates(**{name: values.ravel() for name, values in vars(rates).items()})
+
+
+def check_reliability(reliability: float) -> None:
+    if not isinstance(reliability, int | float | np.floating) or not 0 < reliability <= 1:
+        raise InputError(f"reliability: expected a fraction in (0, 1], not {reliability!r}")
+
+
+def choose_thresholds(
+    supports: ArrayLike, y: ArrayLike, reliability: float, *, decisions: ArrayLike | None = None
+) -> Thresholds:
+    """The thresholds that reach `reliability` on these samples with the fewest rejections."""
+    check_reliability(reliability)
+    top, margin, right = _scored(supports, y, decisions)
+    rates = _rates(top, margin, right, _levels(top, right), _levels(margin, right))
+    enough = rates.reliability >= reliability
+    if not enough.any():
+        raise NotApplicable(
+            f"no thresholds reach a reliability of {reliability:g} on these {len(top):,} samples; "
+            f"the highest is {np.nanmax(rates.reliability):.4g}"
+        )
+    fewest = enough & (rates.rejection == rates.rejection[enough].min())
+    best = np.where(fewest, rates.error, np.inf).argmin()
+    return Thresholds(float(rates.top.flat[best]), float(rates.margin.flat[best]))
+
+
+def _confidence(supports: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    second, top = np.partition(supports, -2, axis=1)[:, -2:].T
+    return top, top - second
+
+
+def _scored(
+    supports: ArrayLike, y: ArrayLike, decisions: ArrayLike | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    supports = checked_supports(supports)
+    said = supports.argmax(1) if decisions is None else checked_labels(decisions, *supports.shape)
+    return *_confidence(supports), said == checked_labels(y, *supports.shape)
+
+
+def _levels(values: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Raising a threshold pays only as it passes an error: stop halfway to the next value."""
+    wrong, ladder = np.unique(values[~right]), np.unique(np.append(values, 2))
+    if len(wrong) > MAX_LEVELS:
+        wrong = wrong[np.linspace(0, len(wrong) - 1, MAX_LEVELS).astype(int)]
+    halfway = (wrong + ladder[np.searchsorted(ladder, wrong, "right")]) / 2
+    return np.append(0, np.maximum(halfway, np.nextafter(wrong, 2)))
+
+
+def _rates(
+    top: np.ndarray, margin: np.ndarray, right: np.ndarray, tops: np.ndarray, margins: np.ndarray
+) -> Rates:
+    # Count the samples by how many levels they pass, then add up from the strictest corner.
+    counts = np.zeros((2, len(tops) + 1, len(margins) + 1), np.intp)
+    passed = np.searchsorted(tops, top, "right"), np.searchsorted(margins, margin, "right")
+    np.add.at(counts, (right.astype(np.intp), *passed), 1)
+    wrong, correct = np.flip(np.flip(counts[:, 1:, 1:], (1, 2)).cumsum(1).cumsum(2), (1, 2))
+    accepted, n = wrong + correct, len(right)
+    reliability = np.where(accepted, correct / np.maximum(accepted, 1), np.nan)
+    top, margin = np.meshgrid(tops, margins, indexing="ij")
+    return Rates(top, margin, correct / n, wrong / n, (n - accepted) / n, reliability)
