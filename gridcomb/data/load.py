@@ -95,7 +95,7 @@ def _read_training(source: Any, spec: DataSpec) -> _Rows:
     if len(parts) < len(opened) or spec.ignore or (given.labels is None and _is_column(spec.label)):
         from gridcomb.data.roles import assign_roles
 
-        parts = assign_roles(opened, spec, given.labels, given.groups is not None)
+        parts = assign_roles(opened, spec, given.labels)
     return _agree(parts, given)
 
 

@@ -1,0 +1,164 @@
+"""CSV, TSV and white-space-separated text as a Table."""
+
+import io
+import re
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gridcomb.data import dialect
+from gridcomb.data.dataset import Columns
+from gridcomb.data.dialect import Row
+from gridcomb.data.limits import check_shape
+from gridcomb.data.roles import named_label, row_numbers
+from gridcomb.data.shaping import find_column
+from gridcomb.data.table import Table
+from gridcomb.errors import InputError
+
+# As a float, a cell such as 007 or a long identifier would lose its spelling.
+_KEEP_AS_TEXT = re.compile(r"0\d+|\d{16,}")
+
+
+def parse_table(
+    path: Path,
+    text: bytes,
+    header: bool | None = None,
+    decimal: str | None = None,
+    like: Columns | None = None,
+) -> Table:
+    delimiter, rows = dialect.first_rows(path, text)
+    rows = dialect.without_title(rows, delimiter)
+    if header is None:
+        header = dialect.has_header(rows, like)
+    if header is None:
+        odd = [cell for cell in rows[0].cells[:-1] if not dialect.is_number(cell)]
+        raise InputError(
+            f"{path}, line {rows[0].line}: cannot tell whether this is a header or a sample"
+            + (f", in which {odd[-1]!r:.40} is not a number" if odd else "")
+            + "; set `header` to true or false (--header, --no-header)"
+        )
+    if decimal is None:
+        try:
+            decimal = dialect.decimal_mark(path, text, rows[header:], delimiter)
+        except InputError:
+            if not (decimal := like and like.decimal):
+                raise
+    return _read(path, text, delimiter, rows, header, decimal)
+
+
+def parse_column(path: Path, text: bytes, column: int | str | None, kind: str) -> np.ndarray:
+    """Labels or groups from a file of their own.
+
+    A wrong call on the header cannot pass unseen here, since the count would then be off by one.
+    """
+    delimiter, rows = dialect.first_rows(path, text, spaces=column is not None)
+    rows = dialect.without_title(rows, delimiter)
+    header = bool(dialect.has_header(rows, None))
+    if header and len(rows[0].cells) == 1:
+        header = text.count(rows[0].cells[0].encode() + b"\n") <= 1 and not _all_differ(rows)
+    table = _read(path, text, delimiter, rows, header, None)
+    if column is not None:
+        return table.labels(find_column(table.names, table.width, column, str(path)), kind)
+    others = sorted(set(range(table.width)) - set(row_numbers(table)))
+    found = others[0] if len(others) == 1 else named_label(table) if kind == "label" else None
+    if found is None:
+        raise InputError(f"{path}: cannot tell which column holds the {kind}s; set `column`")
+    return table.labels(found, kind)
+
+
+def _all_differ(rows: list[Row]) -> bool:
+    """Words that never repeat, such as one patient to a row, and none that is a usual title."""
+    cells = [row.cells[0] for row in rows]
+    titled = cells[0].lower() in ("class", "label", "target", "y", "group", "groups")
+    return not titled and len(set(cells)) == len(cells) and not rows[-1].numbers
+
+
+def _read(
+    path: Path, text: bytes, delimiter: str, rows: list[Row], header: bool, decimal: str | None
+) -> Table:
+    body = rows[header:]
+    if not body:
+        raise InputError(f"{path}: there are no samples below the header")
+    width, names = dialect.usual_width(body), None
+    if header:
+        names = rows[0].cells
+        if len(names) == width - 1 and len({row.cells[0] for row in body}) == len(body) > 2:
+            names = ["", *names]  # R leaves its column of row names unnamed
+        if max(rows[0].raw, len(names)) < width:
+            raise InputError(
+                f"{path}, line {body[0].line}: {width} cells, but the header has {len(names)}"
+            )
+        width = max(width, len(names))
+        names = names + [""] * (width - len(names))
+    check_shape(path, text.count(b"\n"), width)
+
+    def samples() -> Any:
+        return (row for row in dialect.rows_of(path, text, delimiter) if row.line >= body[0].line)
+
+    def check(row: Row) -> str:
+        if len(row.cells) > width or row.raw < width:
+            found = len(row.cells)
+            raise InputError(f"{path}, line {row.line}: expected {width} cells, found {found}")
+        return f"{path}, line {row.line}"
+
+    def place(index: int) -> str:
+        return check(next(islice(samples(), index, None), body[-1]))
+
+    for row in body[:-1] or body:
+        check(row)
+    try:
+        frame = _frame(text, delimiter, body, width, decimal)
+    except pd.errors.ParserError as error:
+        last = [check(row) for row in samples()][-1]
+        cause = "a quote is never closed" if "EOF inside" in str(error) else None
+        raise InputError(f"{last}: {cause}" if cause else f"{path}: {error}".strip()) from None
+    if frame.iloc[:, width - 1].isna().any():
+        frame = frame.dropna(how="all")
+    if (overlong := frame.iloc[:, width:].notna().any(axis=1).to_numpy()).any():
+        place(int(overlong.argmax()))
+    # A sheet's table may start a few columns in.
+    margin = 0
+    while margin < width - 1 and not (names and names[margin]) and frame[margin].isna().all():
+        margin += 1
+    skipped = sum(bool(line.strip()) for line in islice(io.BytesIO(text), rows[0].line - 1))
+    notes = [f"lines above line {rows[0].line} skipped"] * bool(skipped)
+    notes += ["a header of numbers"] * (header and 2 * rows[0].numbers > width)
+    frame, names = frame.iloc[:, margin:width], names and names[margin:]
+    return Table(str(path), frame, names, place, decimal, tuple(notes))
+
+
+def _frame(
+    text: bytes, delimiter: str, body: list[Row], width: int, decimal: str | None
+) -> pd.DataFrame:
+    raw_width = max(width, *(row.raw for row in body))
+    types: dict[int, Any] = dict.fromkeys(range(raw_width), float)
+    for row in body[:: max(1, len(body) // 40)]:
+        for i, cell in enumerate(row.cells):
+            if not dialect.is_number(cell) or _KEEP_AS_TEXT.fullmatch(cell):
+                types[i] = object
+    start = sum(map(len, islice(io.BytesIO(text), body[0].line - 1)))
+
+    def read(**settings: Any) -> pd.DataFrame:
+        stream = io.BytesIO(text)
+        stream.seek(start)
+        return pd.read_csv(
+            stream,
+            sep=r"\s+" if delimiter == " " else delimiter,
+            names=range(raw_width),
+            decimal="." if delimiter == "," else decimal or ".",
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=[""],
+            **settings,
+        )
+
+    words = {i: object for i, kind in types.items() if kind is object or decimal == delimiter}
+    try:
+        return read(dtype=types | words)
+    except pd.errors.ParserError:
+        raise
+    except ValueError:  # a column of numbers holds something else further down
+        return read(dtype=words, low_memory=False)

@@ -1,0 +1,137 @@
+"""A table whose columns have no roles yet, and their conversion to numbers and labels."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from gridcomb.data.labels import as_labels
+from gridcomb.data.limits import check_shape
+from gridcomb.errors import InputError
+
+MISSING = {"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
+_TRUTH = {"true": 1.0, "false": 0.0}
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}([,'’\s]\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}([.'’\s]\d{3})+(,\d*)?"),
+}
+
+
+def to_number(cell: Any, decimal: str) -> float:
+    """A cell's value as a spreadsheet may show it, or NaN if it has none."""
+    text = str(cell).strip().replace("−", "-")
+    if not isinstance(cell, str):
+        decimal = "."
+    if _GROUPED[decimal].fullmatch(text):
+        text = re.sub(rf"[^\d+\-{decimal}]", "", text)
+    if "_" in text or (decimal == "," and "." in text):
+        return np.nan
+    try:
+        return float(text.replace(decimal, "."))
+    except ValueError:
+        return _TRUTH.get(text.lower(), np.nan)
+
+
+@dataclass(frozen=True)
+class Table:
+    where: str
+    frame: pd.DataFrame
+    names: list[str] | None
+    place: Callable[[int], str]  # of a row, for messages; it may raise a more telling error
+    decimal: str | None = None  # None where nothing in the table shows it
+    notes: tuple[str, ...] = ()
+    typed: bool = False  # whether text came as text, and not merely from a file
+
+    @classmethod
+    def from_frame(cls, frame: Any, where: str) -> Self:
+        frame = pd.DataFrame(frame)
+        if frame.empty:
+            raise InputError(f"{where}: the table is empty")
+        check_shape(where, *frame.shape)
+        named = any(isinstance(name, str | tuple) for name in frame.columns)
+        names = [str(name).strip() for name in frame.columns] if named else None
+        return cls(where, frame, names, lambda row: f"{where}, row {row}", typed=True)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def width(self) -> int:
+        return self.frame.shape[1]
+
+    def title(self, column: int) -> str:
+        name = self.names[column] if self.names else ""
+        return f"column {name!r:.40}" if name else f"column {column}"
+
+    def text_columns(self) -> list[int]:
+        """The columns that mostly hold words. A stray word among numbers is a fault instead."""
+        found = []
+        for column, dtype in enumerate(self.frame.dtypes):
+            if dtype.kind not in "iuf":
+                cells = self.frame.iloc[:: max(1, len(self) // 200), column].dropna()
+                words = [cell for cell in cells if str(cell).strip().lower() not in MISSING]
+                numbers = sum(not np.isnan(to_number(word, self.decimal or ".")) for word in words)
+                if 2 * numbers < len(words):
+                    found.append(column)
+        return found
+
+    def sample(self, rows: int) -> np.ndarray:
+        """Evenly spread rows as numbers, with NaN for whatever is not one."""
+        return self._floats(self.frame.iloc[:: max(1, len(self) // rows)])
+
+    def _floats(self, frame: pd.DataFrame) -> np.ndarray:
+        others = [i for i, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]
+        frame = frame.copy(deep=False)
+        for column in others:
+            codes, cells = pd.factorize(frame.iloc[:, column], use_na_sentinel=False)
+            values = np.array([to_number(cell, self.decimal or ".") for cell in cells])
+            frame.isetitem(column, values[codes])
+        return frame.to_numpy(float, na_value=np.nan)
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        if not len(columns):
+            raise InputError(f"{self.where}: there are no feature columns")
+        matrix = self._floats(self.frame.iloc[:, list(columns)])
+        if (finite := np.isfinite(matrix)).all():
+            return matrix
+        row, at = (int(i) for i in np.unravel_index(finite.argmin(), matrix.shape))
+        cell = self.frame.iloc[row, columns[at]]
+        if np.isinf(matrix[row, at]):
+            cause = "the value is infinite"
+        elif str(cell).strip().lower() in MISSING:
+            cause = "the value is missing"
+        else:
+            cause = f"{str(cell)!r:.40} is not a number"
+            if columns[at] in self.text_columns():
+                cause += "; list the column under `ignore`, or name it as `label` or `groups`"
+        raise InputError(f"{self.place(row)}, {self.title(columns[at])}: {cause}")
+
+    def labels(self, column: int, kind: str = "label") -> np.ndarray:
+        def place(row: int) -> str:
+            return f"{self.place(row)}, {self.title(column)}"
+
+        cells = self.frame.iloc[:, column]
+        if cells.dtype.kind in "biuf" and isinstance(cells.dtype, np.dtype):
+            return as_labels(cells.to_numpy(), self.where, place, kind)
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+        first_rows = np.unique(codes, return_index=True)[1]
+        found = as_labels(list(distinct), self.where, lambda i: place(first_rows[i]), kind)
+        if self.typed and any(isinstance(cell, str) for cell in distinct):
+            found = as_labels(list(distinct), self.where, kind=kind)
+        if found.dtype.kind == "U" and not self.typed:
+            _refuse_damage(found.tolist(), kind, lambda i: place(first_rows[i]))
+        return found[codes]
+
+
+def _refuse_damage(names: list[str], kind: str, place: Callable[[int], str]) -> None:
+    """Faults in a file that would otherwise pass for one more class."""
+    worded = [i for i, name in enumerate(names) if np.isnan(to_number(name, "."))]
+    for i in worded:
+        if "\n" in names[i]:
+            raise InputError(f"{place(i)}: the {kind} runs over several lines; is a quote open?")
+        # Among words, "NA" or "none" may well be a class; among numbers it marks a gap.
+        if names[i].lower() in MISSING and len(worded) == 1 and len(names) > 2:
+            raise InputError(f"{place(i)}: the {kind} is missing ({names[i]!r})")
