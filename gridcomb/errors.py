@@ -12,6 +12,10 @@ class NotApplicable(InputError):
     """A method that has no meaning, or no bounded cost, for this input."""
 
 
+class RunError(RuntimeError):
+    """A run stopped for a cause outside its input. What it finished is stored."""
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a name that is not in a table, pointing to the nearest one that is."""
     nearest = get_close_matches(str(name).lower(), list(valid), n=1, cutoff=0)

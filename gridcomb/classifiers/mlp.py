@@ -61,8 +61,7 @@ def fit_mlp(training: Training, options: MLPOptions, refit: bool = False) -> Net
     With `refit`, a new network then learns from all rows for that many epochs.
     """
     if training.folds is not None:
-        inner = Training.held_out(training.X, training.y, training.n_classes, training.seed)
-        return fit_mlp(inner, options, refit=True)
+        return fit_mlp(training.with_validation(), options, refit=True)
     judged = (training.X_val, training.y_val) if len(training.y_val) else (training.X, training.y)
     learner = _Learner(training, options)
     best = learner.advance()

@@ -45,6 +45,12 @@ class Training:
         kept, held = holdout(y, fraction, seed)
         return cls(X[kept], y[kept], X[held], y[held], n_classes, seed)
 
+    def with_validation(self) -> Self:
+        """For a method that cannot use folds: validation rows apart from the training rows."""
+        if self.folds is None:
+            return self
+        return self.held_out(self.X, self.y, self.n_classes, self.seed)
+
     def head(self, rows: int, validation_rows: int) -> Self:
         """The same task on the first rows only."""
         if self.folds is not None:

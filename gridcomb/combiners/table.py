@@ -13,6 +13,7 @@ from gridcomb.combiners import (
     neighbours,
     ranks,
     spreads,
+    stackers,
     templates,
     votes,
     weights,
@@ -21,7 +22,7 @@ from gridcomb.combiners.combiner import Combiner
 from gridcomb.combiners.rule import Rule
 from gridcomb.errors import InputError, unknown
 
-_FAMILIES = (votes, ranks, averages, evidence, weights, templates, spreads, neighbours)
+_FAMILIES = (votes, ranks, averages, evidence, weights, templates, spreads, stackers, neighbours)
 GROUPS = ("all", "thesis")
 RULES: dict[str, Rule] = {rule.name: rule for family in _FAMILIES for rule in family.RULES}
 

@@ -15,6 +15,7 @@ from gridcomb.errors import InputError, unknown
 
 LABEL_NAMES = ("class", "label", "target", "labels", "y")  # the surest first
 _SAMPLE_NAMES = ("x", "images", "data")
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class Bundle(NamedTuple):
@@ -105,7 +106,7 @@ def as_samples(values: Any, where: str) -> np.ndarray:
     within(where, **{"columns" if array.ndim == 2 else "pixels": array[0].size})
     check_finite(array, where)
     if coloured:
-        return array[..., 0] if array.shape[3] == 1 else array @ np.float32([0.299, 0.587, 0.114])
+        return array[..., 0] if array.shape[3] == 1 else array @ _LUMA
     return array.view(np.uint8) if array.dtype == bool else array
 
 

@@ -44,8 +44,9 @@ def parse_table(
         try:
             decimal = dialect.decimal_mark(path, text, rows[header:], delimiter)
         except InputError:
-            if not (decimal := like and like.decimal):
+            if like is None or like.decimal is None:
                 raise
+            decimal = like.decimal
     return _read(path, text, delimiter, rows, header, decimal)
 
 

@@ -140,21 +140,26 @@ def has_header(rows: list[Row], like: Columns | None) -> bool | None:
     numeric = [i for i, cells in enumerate(below) if 2 * sum(map(is_number, cells)) > len(cells)]
     words = [i for i in numeric if _is_word(first[i])]
     fresh = [cell for cell, cells in zip(first, below, strict=True) if cell not in cells]
-    if any(cell.lower() in LABEL_NAMES[:-1] for cell in fresh) or not rows[0].numbers:
+    if not rows[0].numbers:
         return any(map(_is_word, fresh))
     numbered = [first[i] for i in numeric if is_number(first[i])]
+    values = np.array([to_number(cell.replace(",", "."), ".") for cell in numbered])
     count = _counting(numbered)
     if len(words) > max(1, len(numeric) / 2) or count >= _SURE_COUNT:
         return _counting(body[0] if body else []) < _SURE_COUNT or None
-    if count == len(numbered) and (words or not first[0] or first[-1].lower() == "y"):
-        return bool(body)
+    # Columns may be named by numbers, such as wavelengths, with a word for the label only.
+    titled = [cell for cell in fresh if cell.lower() in LABEL_NAMES[:-1] or cell == "y"]
+    ordered = len(np.unique(np.sign(np.diff(values)))) <= 1
+    if body and ((titled and ordered) or (count == len(numbered) > 1 and words)):
+        return True
+    if body and not first[0] and count == len(numbered) > 0:
+        return True  # as pandas writes a frame without names
     if like is not None:
         return False
     if words:
         return None
     if any(cell in below[i] for i, cell in enumerate(first) if i not in numeric):
         return False  # its label comes again below
-    values = np.array([to_number(cell.replace(",", "."), ".") for cell in numbered])
     steps = np.diff(values[:-1] if len(numbered) == len(first) else values)
     even = len(steps) >= 4 and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.05)
     fractions = any(not cell.isdigit() for i in numeric[:count] for cell in below[i])

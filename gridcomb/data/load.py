@@ -114,7 +114,9 @@ def _read_later(source: Any, layout: Layout, where: str, spec: DataSpec | None =
         given = given._replace(sources={wanted[0]: next(iter(given.sources.values()))})
     if missing := [name for name in wanted if name not in given.sources]:
         raise InputError(f"{where}: view {missing[0]!r} is missing; expected {', '.join(wanted)}")
-    hints = Hints(encoding=layout.encoding, decimal=spec.decimal if spec else None)
+    # A header is known by its likeness to the training one, so only its denial is passed on.
+    header = False if spec and spec.header is False else None
+    hints = Hints(header, spec.decimal if spec else None, layout.encoding)
     if spec and isinstance(spec.label, ColumnFile) and spec.label.test:
         given = given._replace(labels=_beside(spec.label, "label", hints, test=True))
     parts = {}

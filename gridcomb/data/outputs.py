@@ -141,7 +141,7 @@ def _probabilities(member: _Member) -> np.ndarray:
         row = int(outside.any(axis=1).argmax())
         raise InputError(
             f"{member.where}, sample {row + 1}: {values[outside][0]:g} is not a probability; "
-            "pass logits or log-probabilities through a softmax first, and divide percentages by 100"
+            "put logits through a softmax first, and divide percentages by 100"
         )
     values = values.clip(0)
     sums = values.sum(axis=1, keepdims=True)

@@ -58,7 +58,7 @@ def assign_roles(
         notes += [
             f"{table.title(i)} left out" for i in sorted(ignored[name] - {label, groups.get(name)})
         ]
-        parts[name] = _part(table, columns, notes if len(tables) == 1 else notes[:0])
+        parts[name] = _part(table, columns, notes)
     return parts
 
 
@@ -110,8 +110,13 @@ def row_numbers(table: Table) -> list[int]:
         for i, name in enumerate(names)
         if (name in ("id", "index", "unnamed: 0") or (i == 0 and not name))
         and table.frame.iloc[:, i].is_unique
-        and not (table.frame.dtypes.iloc[i].kind == "f" and (table.frame.iloc[:, i] % 1).any())
+        and _all_whole(table, i)
     ]
+
+
+def _all_whole(table: Table, column: int) -> bool:
+    cells = table.frame.iloc[:, column]
+    return cells.dtype.kind != "f" or not (cells != cells.round()).any()
 
 
 def named_label(table: Table, taken: Any = ()) -> int | None:
@@ -119,20 +124,24 @@ def named_label(table: Table, taken: Any = ()) -> int | None:
     names = {i: name.lower() for i, name in enumerate(table.names or []) if i not in taken}
     usual = [i for i, name in names.items() if name in LABEL_NAMES[:-1]]
     words = [i for i in table.text_columns() if i not in taken]
+    if len(table) > 50 or len(words) > 1:  # words that never repeat name the rows
+        words = [i for i in words if not table.frame.iloc[:1500, i].is_unique]
     if len(usual) > 1:
         titles = " or ".join(table.title(i) for i in usual)
         raise InputError(f"{table.where}: the label may be in {titles}; {_ASK}")
-    if usual or len(words) == 1:
-        return (usual or words)[0]
-    # Beside an x, a y is more likely a coordinate, unless it holds a few whole numbers.
+    if usual:
+        return usual[0]
+    # A y may be a coordinate: it is the label only if it could be, and no words compete.
     for i in (i for i, name in names.items() if name == "y"):
-        if (
-            i in words
-            or "x" not in names.values()
-            or len(_class_sizes(table.sample(5000)[:, i])) == 2
-        ):
+        if i in words:
             return i
-    return None
+        if not words and _all_whole(table, i):
+            return None if "x" in names.values() and i < table.width - 1 else i
+    if len(words) != 1:
+        return None
+    # Words amid the columns may be an attribute, such as sex, if a yes-or-no column comes last.
+    amid = 0 < words[0] < table.width - 1 and table.width - 1 not in taken
+    return None if amid and table.frame.iloc[:, -1].nunique() == 2 else words[0]
 
 
 def _tell_labels(tables: dict[str, Table], taken: dict[str, Any]) -> dict[str, int]:
@@ -155,10 +164,9 @@ def _tell_labels(tables: dict[str, Table], taken: dict[str, Any]) -> dict[str, i
         sizes = {i: s for i in free if len(s := _class_sizes(samples[name][:, i]))}
         # Among counts such as pixels, only a label has several values about equally often.
         even = [i for i, s in sizes.items() if len(s) > 2 and s.min() >= max(10, s.max() * 2 / 3)]
-        if len(sizes) == 1 and len(free) > 1:
-            return {name: next(iter(sizes))}
-        if len(even) == 1 and {free[0], free[-1]} & set(sizes) == set(even):
-            return {name: even[0]}
+        at_ends = list({free[0], free[-1]} & set(sizes))
+        if len(at_ends) == 1 and at_ends in (list(sizes), even):
+            return {name: at_ends[0]}
     raise InputError(f"{table.where}: cannot tell which column is the label; {_ASK}")
 
 

@@ -126,7 +126,8 @@ def _select(columns: Columns, wanted: Any, where: str) -> np.ndarray:
     """Positions among the features for names, indices, "first:last" ranges and "fou_*" patterns."""
     names, chosen = columns.names or [], []
     features = {column: i for i, column in enumerate(columns.features.tolist())}
-    for item in wanted if isinstance(wanted, list | tuple | range | np.ndarray) else [wanted]:
+    items: Any = wanted if isinstance(wanted, list | tuple | range | np.ndarray) else [wanted]
+    for item in items:
         many = isinstance(item, str) and item not in names
         if many and "*" in item:
             found = [i for i in features if names and fnmatchcase(names[i], item)]

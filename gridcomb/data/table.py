@@ -64,7 +64,9 @@ class Table:
 
     def title(self, column: int) -> str:
         name = self.names[column] if self.names else ""
-        return f"column {name!r:.40}" if name else f"column {column}"
+        if name and not name.isdecimal():
+            return f"column {name!r:.40}"
+        return "the last column" if column == self.width - 1 else f"column {column}"
 
     def text_columns(self) -> list[int]:
         """The columns that mostly hold words. A stray word among numbers is a fault instead."""

@@ -1,0 +1,40 @@
+"""Multinomial logistic regression with a ridge penalty on all but the intercepts."""
+
+import numpy as np
+
+
+def fit_softmax(
+    x: np.ndarray, y: np.ndarray, n_classes: int, C: float, start: np.ndarray | None = None
+) -> np.ndarray:
+    """Weights (class, feature + 1), intercepts last, that minimise C × log loss + |W|² / 2."""
+    from scipy.optimize import minimize
+
+    inputs, samples = np.vstack([x.T, np.ones(len(x))]), np.arange(len(y))
+    ridge = np.append(np.full(x.shape[1], 1 / C), 0)
+    # Members agree, so their columns are nearly collinear: search where they are uncorrelated.
+    curvature = inputs @ inputs.T / (10 * n_classes) + np.diag(ridge)
+    basis = np.linalg.inv(np.linalg.cholesky(curvature))
+
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = point.reshape(n_classes, -1) @ basis
+        logs = _log_softmax(weights @ inputs)
+        misses = np.exp(logs)
+        misses[y, samples] -= 1
+        gradient = (misses @ inputs.T + ridge * weights) @ basis.T
+        return (ridge * weights**2).sum() / 2 - logs[y, samples].sum(), gradient.ravel()
+
+    first = np.zeros((n_classes, len(inputs))) if start is None else start @ np.linalg.inv(basis)
+    settings = {"maxiter": 300, "ftol": 1e-7}
+    found = minimize(loss, first.ravel(), jac=True, method="L-BFGS-B", options=settings)
+    return found.x.reshape(n_classes, -1) @ basis
+
+
+def log_probabilities(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(sample, class)."""
+    return _log_softmax(weights[:, :-1] @ x.T + weights[:, -1:]).T
+
+
+def _log_softmax(logits: np.ndarray) -> np.ndarray:
+    # Classes run down the rows, so that each reduction over them is vectorised.
+    logits = logits - logits.max(0)
+    return logits - np.log(np.exp(logits).sum(0))

@@ -1,0 +1,116 @@
+"""The grid file: its form, and the ways of giving one."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator
+
+from gridcomb.data.spec import DataSpec
+from gridcomb.errors import InputError, unknown
+from gridcomb.options import Options
+
+SHIPPED = Path(__file__).parents[1] / "grids"
+MAX_FILE_BYTES = 2**20
+Size = Annotated[int, Field(gt=0, strict=True)] | Literal["all"]
+Variants = dict[str, dict[str, Any]]
+
+
+class Axes(Options):
+    """The [grid] table. What is left as None is chosen to suit the data."""
+
+    train_sizes: list[Size] | None = Field(None, min_length=1)
+    features: list[str] | None = Field(None, min_length=1)
+    classifiers: list[Any] | None = Field(None, min_length=1)
+    combiners: list[Any] | None = Field(None, min_length=1)
+    ensembles: Literal["full", "all"] | Annotated[list[list[str]], Field(min_length=1)] = "full"
+    joints: Literal["full", "each", "none"] = "full"
+    combiner_sizes: list[Size] = Field(["all"], min_length=1)
+    cross_validation: int | None = Field(None, ge=2, le=100)
+
+    @field_validator(
+        "train_sizes", "features", "classifiers", "combiners", "combiner_sizes", mode="before"
+    )
+    @classmethod
+    def _one_is_a_list(cls, value: Any) -> Any:
+        value = value.tolist() if hasattr(value, "tolist") else value
+        return [value] if isinstance(value, str | int) else value
+
+
+class Grid(Options):
+    """A study, as a grid file describes it."""
+
+    name: str = "grid"
+    seed: int = Field(0, ge=0, strict=True)
+    repeats: int = Field(1, ge=1, le=1000, strict=True)
+    data: DataSpec
+    grid: Axes = Axes()
+    classifiers: Variants = Field(default_factory=dict)
+    features: Variants = Field(default_factory=dict)
+    combiners: Variants = Field(default_factory=dict)
+
+    @field_validator("name")
+    @classmethod
+    def _names_one_folder(cls, name: str) -> str:
+        if not name.strip(". ") or not name.isprintable() or set(name) & set("/\\"):
+            raise ValueError(f"{name!r} cannot name a folder")
+        return name
+
+    @classmethod
+    def of(cls, source: "GridSource") -> Self:
+        """From a Grid, a dict, a TOML file, or the name of a shipped grid."""
+        if isinstance(source, Grid | Mapping):
+            return cls.parse(dict(source)).at(Path.cwd())
+        path = grid_file(source)
+        return cls.parse({"name": path.stem} | read_toml(path), str(source)).at(path.parent)
+
+    def at(self, folder: Path) -> Self:
+        """With its relative paths taken from `folder`."""
+        return self.model_copy(update={"data": self.data.resolved(folder)})
+
+    def describe(self) -> dict[str, Any]:
+        """As JSON and TOML can hold it; objects are given by their repr."""
+        values = {name: _plain(value) for name, value in self if value != {}}
+        return values | {"data": self.data.describe()}
+
+
+GridSource = Grid | Mapping[str, Any] | str | os.PathLike[str]
+
+
+def shipped_grids() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
+
+
+def grid_file(source: str | os.PathLike[str]) -> Path:
+    if Path(source).is_file():
+        return Path(source)
+    if (name := os.fspath(source)) in shipped_grids():
+        return shipped_grids()[name]
+    if Path(source).suffix or len(Path(source).parts) > 1:
+        raise InputError(f"{name}: no such file")
+    raise unknown("grid", name, shipped_grids())
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: over 1 MB, which is too large for a file of settings")
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, DataSpec):
+        return value.describe()
+    if isinstance(value, Options | Mapping):
+        return {str(key): _plain(item) for key, item in dict(value).items() if item is not None}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, str | int | float):
+        return value
+    return getattr(value, "name", None) or repr(value)

@@ -1,0 +1,204 @@
+"""A grid checked against its data, with every name resolved and every default chosen."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gridcomb.classifiers.svm.machines import check_class_weight
+from gridcomb.classifiers.svm.options import SVMOptions
+from gridcomb.classifiers.table import CLASSIFIERS, ClassifierType, classifier_type
+from gridcomb.data.dataset import Dataset
+from gridcomb.data.load import load
+from gridcomb.data.splits import split
+from gridcomb.errors import InputError, unknown
+from gridcomb.grid.parts import Parts, parts_of
+from gridcomb.grid.rules import GridRule, resolve_rules
+from gridcomb.grid.spec import Grid, Variants
+from gridcomb.models.member import Source, default_sets, source_for
+
+T = TypeVar("T")
+MAX_SETS_FOR_ALL = 12
+MAX_CELLS = 5_000_000
+ONE_TABLE_POOL = ["svm-rbf", "svm-linear", "mlp"]  # a single table needs something to combine
+
+
+@dataclass(frozen=True)
+class Study:
+    grid: Grid  # with its defaults filled in
+    dataset: Dataset
+    parts: list[list[Parts]]  # by repeat, then fold
+    sizes: list[int]
+    features: dict[str, Source]
+    types: dict[str, ClassifierType]
+    rows: dict[str, list[str]]  # each row of `classifier`, with the types that it pools
+    ensembles: dict[str, list[str]]
+    rules: dict[str, GridRule]
+    combiner_sizes: dict[int, int | None]  # coordinate -> rows, None for all that a cell has
+
+    def validation_rows(self, size: int, parts: Parts) -> int:
+        if parts.folds is not None:
+            return size
+        if (ratio := self.grid.data.validation_ratio) is None:
+            return len(parts.validation)
+        return min(len(parts.validation), max(len(self.dataset.classes), int(ratio * size)))
+
+    def fewest_validation_rows(self, size: int) -> int:
+        return min(self.validation_rows(size, one) for folds in self.parts for one in folds)
+
+
+def seed_of(*path: int) -> int:
+    return int(np.random.SeedSequence(path).generate_state(1)[0] >> 1)
+
+
+def study_of(grid: Grid, folder: Path | None = None) -> Study:
+    """Read the data and check the whole grid. Nothing is fitted or written."""
+    axes = grid.grid
+    # Names first: a misspelt one should not wait for the data.
+    rules = resolve_rules(axes.combiners, grid.combiners)
+    types, rows = _classifiers(axes.classifiers or [], grid)
+    dataset = load(grid.data, folder)
+    names = _distinct("features", axes.features or default_sets(dataset))
+    features = {name: _feature_set(name, grid, dataset) for name in names}
+    listed = axes.classifiers or ([ONE_TABLE_POOL] if len(names) == 1 else ["svm-rbf"])
+    if not types:
+        types, rows = _classifiers(listed, grid)
+    for name, one in types.items():
+        with _about(f"classifiers.{name}"):
+            _check_type(one, grid, dataset)
+    parts = [
+        [
+            parts_of(dataset, one, axes.cross_validation, seed_of(grid.seed, repeat))
+            for one in split(dataset, grid.data, grid.seed, repeat)
+        ]
+        for repeat in range(grid.repeats)
+    ]
+    sizes = _train_sizes(axes.train_sizes, parts, len(dataset.classes))
+    filled = {"train_sizes": sizes, "features": names, "classifiers": listed}
+    filled = {key: getattr(axes, key) or value for key, value in filled.items()}
+    axes = axes.model_copy(update=filled | {"combiners": axes.combiners or list(rules)})
+    grid = grid.model_copy(update={"grid": axes})
+    ensembles = _ensembles(axes.ensembles, names)
+    study = Study(grid, dataset, parts, sizes, features, types, rows, ensembles, rules, {})
+    most = study.fewest_validation_rows(sizes[-1])
+    study.combiner_sizes.update(combiner_sizes(axes.combiner_sizes, most))
+    counts = sum(map(len, parts)), *map(len, (sizes, rows, ensembles, rules, study.combiner_sizes))
+    if (cells := np.prod(counts, dtype=float)) > MAX_CELLS:
+        raise InputError(f"the grid has {cells:,.0f} cells; the limit is {MAX_CELLS:,}")
+    return study
+
+
+def combiner_sizes(asked: Sequence[int | str], most: int) -> dict[int, int | None]:
+    counts = sorted({most if size == "all" else int(size) for size in asked})
+    if counts[-1] > most:
+        raise InputError(
+            f"grid.combiner_sizes: {counts[-1]:,} is more than the {most:,} validation samples"
+        )
+    if counts[0] < 2:
+        raise InputError("grid.combiner_sizes: a combiner needs at least 2 samples")
+    return {count: None if count == most and "all" in asked else count for count in counts}
+
+
+@contextmanager
+def _about(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def _variant(kind: str, name: str, variants: Variants, build: Callable[..., T]) -> T:
+    settings = dict(variants.get(name, {}))
+    with _about(f"{kind}.{name}" if name in variants else f"grid.{kind}"):
+        if set(name) & set("+#"):
+            raise InputError(f"{name!r}: a name may not hold '+' or '#'")
+        return build(settings.pop("base", name), **settings)
+
+
+def _feature_set(name: str, grid: Grid, dataset: Dataset) -> Source:
+    return _variant("features", name, grid.features, partial(source_for, dataset))
+
+
+def _classifiers(
+    listed: Sequence[Any], grid: Grid
+) -> tuple[dict[str, ClassifierType], dict[str, list[str]]]:
+    types: dict[str, ClassifierType] = {}
+    objects: dict[str, Any] = {}
+
+    def resolve(item: Any) -> str:
+        name = item if isinstance(item, str) else type(item).__name__
+        if isinstance(item, Mapping | int | float | list):
+            raise InputError(f"grid.classifiers: expected a name or a list of names, not {item!r}")
+        if not isinstance(item, str):
+            if objects.setdefault(name, item) is not item:
+                raise InputError(f"grid.classifiers: two are called {name}; name them as variants")
+            with _about("grid.classifiers"):
+                types[name] = classifier_type(item)
+        elif "." not in name and name not in (valid := [*CLASSIFIERS, *grid.classifiers]):
+            raise InputError(f"grid.classifiers: {unknown('classifier', name, valid)}")
+        elif name not in types:
+            types[name] = _variant("classifiers", name, grid.classifiers, classifier_type)
+        return name
+
+    rows: dict[str, list[str]] = {}
+    for entry in listed:
+        items = entry if isinstance(entry, list | tuple) else [entry]
+        pool = _distinct("classifiers", [resolve(item) for item in items])
+        rows |= {name: [name] for name in pool} | {"+".join(pool): pool}
+    return types, rows
+
+
+def _check_type(one: ClassifierType, grid: Grid, dataset: Dataset) -> None:
+    if isinstance(one.options, SVMOptions):
+        check_class_weight(one.options, len(dataset.classes))
+    if one.copies.resamples and grid.grid.cross_validation:
+        raise InputError("bagging needs a validation set, not cross_validation; use `subspace`")
+
+
+def _distinct(axis: str, names: Sequence[str]) -> list[str]:
+    if not names:
+        raise InputError(f"grid.{axis}: an inner list is empty")
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"grid.{axis}: {name!r} is listed twice")
+    return list(names)
+
+
+def _train_sizes(
+    asked: Sequence[int | str] | None, parts: list[list[Parts]], n_classes: int
+) -> list[int]:
+    every = [one for folds in parts for one in folds]
+    pool = min(len(one.train) for one in every)
+    if asked is None:
+        rounded = (int(float(f"{pool / share:.1g}")) for share in (27, 9, 3))
+        return [*(size for size in rounded if size >= 5 * n_classes), pool]
+    sizes = sorted({pool if size == "all" else int(size) for size in asked})
+    least = n_classes * (1 if every[0].folds is None else 2)
+    if sizes[-1] > pool:
+        raise InputError(
+            f"grid.train_sizes: {sizes[-1]:,} is more than the {pool:,} training samples "
+            "that are left after the validation and test sets"
+        )
+    if sizes[0] < least:
+        raise InputError(
+            f"grid.train_sizes: {sizes[0]} is too few for {n_classes} classes; the least is {least}"
+        )
+    return sizes
+
+
+def _ensembles(asked: str | list[list[str]], names: list[str]) -> dict[str, list[str]]:
+    if asked == "all" and len(names) > MAX_SETS_FOR_ALL:
+        raise InputError(f'grid.ensembles: "all" takes at most {MAX_SETS_FOR_ALL} feature sets')
+    if isinstance(asked, str):
+        counts = range(2, len(names)) if asked == "all" else []
+        asked = [*(list(sets) for k in counts for sets in combinations(names, k)), names]
+    for name in (name for sets in asked for name in _distinct("ensembles", sets)):
+        if name not in names:
+            raise InputError(f"grid.ensembles: {unknown('feature set', name, names)}")
+    ordered = ([name for name in names if name in sets] for sets in asked)
+    return {"+".join(sets): sets for sets in ordered}
