@@ -1,6 +1,6 @@
 """`Features`: images to a table, as a scikit-learn transformer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gridcomb.errors import InputError
 from gridcomb.features.images import as_images
 from gridcomb.features.scaling import fit_scaler
-from gridcomb.features.table import FeatureSet, extract, feature_set, width
+from gridcomb.features.table import extract, feature_sets, width
 
 
 class ImageInput:
@@ -59,12 +59,7 @@ class Features(ImageInput, TransformerMixin, BaseEstimator):
         self.scale = scale
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        listed = [self.sets] if isinstance(self.sets, str | Mapping) else self.sets
-        if not len(listed):
-            raise InputError("name at least one feature set")
-        self.sets_ = [
-            feature_set(one) if isinstance(one, str) else FeatureSet.parse(one) for one in listed
-        ]
+        self.sets_ = feature_sets(self.sets)
         images = self._images(X, reset=True)
         self.scalers_ = []
         if self.scale:

@@ -125,6 +125,17 @@ def feature_set(name: str, **options: Any) -> FeatureSet:
     return FeatureSet.parse({**options, "base": name})
 
 
+def feature_sets(listed: Any) -> tuple[FeatureSet, ...]:
+    """From one or several names, or mappings like {"base": "kirsch", "kfill": 3}."""
+    listed = [listed] if isinstance(listed, str | Mapping | FeatureSet) else listed
+    if not isinstance(listed, Sequence | np.ndarray) or not len(listed):
+        raise InputError(f"expected one or more feature sets, not {listed!r:.60}")
+    return tuple(
+        FeatureSet.parse(dict(one) if isinstance(one, Mapping | FeatureSet) else {"base": one})
+        for one in listed
+    )
+
+
 def extract(images: np.ndarray, sets: Sequence[FeatureSet]) -> list[np.ndarray]:
     """A float32 table (sample, value) for each set, from uint8 images in which 0 is background."""
     check_images(images)
