@@ -5,7 +5,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from gridcomb.sampling import holdout
+from gridcomb.sampling import holdout, stratified_folds, stratified_order
 
 VALIDATION_FRACTION = 0.2
 
@@ -45,11 +45,25 @@ class Training:
         kept, held = holdout(y, fraction, seed)
         return cls(X[kept], y[kept], X[held], y[held], n_classes, seed)
 
+    @classmethod
+    def crossed(cls, X: np.ndarray, y: np.ndarray, n_classes: int, seed: int, k: int) -> Self:
+        """Cross-validate on `k` stratified folds."""
+        order = stratified_order(y, seed)
+        X, y = X[order], y[order]
+        return cls(X, y, X, y, n_classes, seed, stratified_folds(y, k, seed))
+
     def with_validation(self) -> Self:
         """For a method that cannot use folds: validation rows apart from the training rows."""
         if self.folds is None:
             return self
         return self.held_out(self.X, self.y, self.n_classes, self.seed)
+
+    def joined(self) -> Self:
+        """All rows to learn from, and none to judge by."""
+        X, y = self.X, self.y
+        if self.folds is None:
+            X, y = np.concatenate([X, self.X_val]), np.concatenate([y, self.y_val])
+        return replace(self, X=X, y=y, X_val=X[:0], y_val=y[:0], folds=None)
 
     def head(self, rows: int, validation_rows: int) -> Self:
         """The same task on the first rows only."""

@@ -148,6 +148,7 @@ def led_by(profiles: np.ndarray, winners: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(profiles.argmax(axis=1) != winners)
     leader, winner = profiles[rows].argmax(axis=1), winners[rows]
     top = profiles[rows, leader]
-    profiles[rows, leader] = np.minimum(profiles[rows, winner], top * (1 - 1e-6))
-    profiles[rows, winner] = top
+    profiles[rows, leader] = profiles[rows, winner]
+    profiles[rows, winner] = top * (1 + 1e-6)  # ahead of every tie, even in float32
+    profiles[rows] /= profiles[rows].sum(axis=1, keepdims=True)
     return profiles
