@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from gridcomb.classifiers.cascade_model import CascadeModel
-from gridcomb.classifiers.svm.model import POOLINGS, pool_pairs
+from gridcomb.classifiers.mlp import Network
+from gridcomb.classifiers.svm.model import POOLINGS, SVMModel, pool_pairs
 from gridcomb.classifiers.svm.multiclass import led_by
 from gridcomb.combiners.rejection import Thresholds
 from gridcomb.data.dataset import Layout, Samples
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from gridcomb.combiners.combiner import Combiner
 
 BATCH_ROWS, BATCH_VALUES = 2**14, 2**23  # the most samples, and members' outputs, held at once
+_KINDS = {SVMModel: "SVM", Network: "network"}
 
 
 @packable
@@ -76,9 +78,15 @@ class Model:
     thresholds: Thresholds | None = None  # on the combiner's supports, or a lone profile
 
     def __repr__(self) -> str:
-        parts = [f"{type(m.classifier).__name__} on {'+'.join(m.sets)}" for m in self.members]
-        rule = f", by {self.combiner.name}" if self.combiner else ""
-        return f"<Model of {len(self.classes)} classes: {', '.join(parts) or 'cascade'}{rule}>"
+        return f"<Model: {self.summary}>"
+
+    @property
+    def summary(self) -> str:
+        kinds = [f"{_KINDS.get(type(m.classifier))} on {'+'.join(m.sets)}" for m in self.members]
+        what = ", ".join(dict.fromkeys(kinds)) or "cascade"
+        if self.combiner is not None:
+            what = f"{self.combiner.name} of {len(self.members)} members ({what})"
+        return f"{what}, {len(self.classes):,} classes"
 
     @property
     def rejects(self) -> bool:

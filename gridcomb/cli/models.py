@@ -1,0 +1,159 @@
+"""`train` and `predict`. The libraries load inside the commands, so that `--help` is instant."""
+
+import sys
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+from unicodedata import category
+
+from typer import Argument, Option
+
+from gridcomb.errors import InputError
+
+if TYPE_CHECKING:
+    from gridcomb.data.dataset import Samples
+    from gridcomb.models.model import Model, Verdict
+
+Folder = Annotated[
+    Path | None, Option("--data", metavar="DIR", help="Folder with a named set's original files.")
+]
+
+
+def train(
+    data: Annotated[str, Argument(help="A file, a folder of class folders, or a named set.")],
+    model: Annotated[Path, Argument(help="The model file to write.")],
+    classifier: Annotated[str, Option(help="A type from `gridcomb list`, or cascade.")] = "svm-rbf",
+    features: Annotated[
+        list[str] | None, Option(metavar="NAME,...", help="Feature sets, which are joined.")
+    ] = None,
+    label: Annotated[str | None, Option(help="The labels' column, or their file.")] = None,
+    header: Annotated[bool | None, Option(help="Whether the first row names columns.")] = None,
+    test: Annotated[Path | None, Option(help="Labelled samples to score the model on.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="An option of the classifier (C=10), of a feature set (raw.scale=none) "
+            "or of the data (data.validation=0.2). May be repeated.",
+        ),
+    ] = None,
+    reliability: Annotated[
+        float | None, Option(help="Reject enough samples for this share of the rest to be right.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Draws the validation rows.")] = 0,
+    workers: Annotated[int | None, Option(min=1, help="Threads. Default: all cores.")] = None,
+    folder: Folder = None,
+) -> None:
+    """Train one classifier or cascade, and write it as a model file."""
+    import numpy as np
+    from joblib import cpu_count
+
+    from gridcomb.data.load import load
+    from gridcomb.data.spec import DataSpec
+    from gridcomb.models.file import check_writable, save_model
+    from gridcomb.models.train import Recipe, options_for, samples_of, train_model
+
+    check_writable(model)
+    scopes = _scoped(settings or [])
+    options = options_for(classifier, scopes.pop("", {}))
+    given = {"name" if _is_named(data) else "train": data, "test": test, "header": header}
+    given["label"] = int(label) if label and label.removeprefix("-").isdecimal() else label
+    spec = DataSpec.parse(given | scopes.pop("data", {}), "data").resolved(Path())
+    names = [name.strip() for item in features or [] for name in item.split(",")]
+    recipe = Recipe(options, names, scopes, reliability, seed)
+    dataset = load(spec, folder)
+    _say(dataset.summary)
+    trained = train_model(dataset, spec, recipe, workers or cpu_count())
+    save_model(trained, model)
+    _say(f"Wrote {model}, {model.stat().st_size / 1000:,.0f} kB: {trained.summary}")
+
+    rows = np.arange(len(dataset.y))
+    if dataset.n_test:
+        rows = rows[-dataset.n_test :]
+        _say(f"On the test set: {_score(trained.judge(samples_of(dataset, rows)))}")
+    if trained.cascade is not None:
+        _say("Stages, on the test set:" if dataset.n_test else "Stages, on the training images:")
+        _report_stages(trained, samples_of(dataset, rows))
+
+
+def predict(
+    model: Annotated[Path, Argument(help="A file from `train` or `export`.")],
+    data: Annotated[
+        list[str],
+        Argument(help="Files or folders (one for each view), or a named set, for its test part."),
+    ],
+    folder: Folder = None,
+) -> None:
+    """Print a label for each sample, or an empty line for a rejected one."""
+    from gridcomb.data.named import NAMED
+    from gridcomb.models.file import load_model
+
+    loaded = load_model(model)
+    source: Any = data[0] if len(data) == 1 else data
+    if len(data) == 1 and _is_named(source):
+        whole, test = NAMED[source].sources(folder)
+        source = whole if test is None else test
+    verdict = loaded.decide(source)
+    lines = {label: _printable(str(label)) for label in loaded.classes.tolist()}
+    pairs = zip(verdict.labels.tolist(), verdict.accepted.tolist(), strict=True)
+    print("\n".join(lines[label] if accepted else "" for label, accepted in pairs), flush=True)
+    if verdict.truth is not None:
+        _say(_score(verdict, set(lines)))
+
+
+def _is_named(data: str) -> bool:
+    """A file outranks a set of its name. A folder does not: it may hold that set's own files."""
+    from gridcomb.data.named import NAMED
+
+    return data in NAMED and not Path(data).is_file()
+
+
+def _scoped(settings: list[str]) -> dict[str, dict[str, Any]]:
+    """`scope.key=value` items by scope, which is "" for the classifier. Values are TOML or text."""
+    scopes: dict[str, dict[str, Any]] = {}
+    for item in settings:
+        name, equals, text = (part.strip() for part in item.partition("="))
+        if not (name and equals):
+            raise InputError(f"--set {item!r}: expected KEY=VALUE")
+        scope, _, key = name.rpartition(".")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text
+        scopes.setdefault(scope, {})[key] = value
+    return scopes
+
+
+def _score(verdict: "Verdict", classes: set[Any] | None = None) -> str:
+    assert verdict.truth is not None
+    # Compared as Python values, since the data's labels may be text where the model's are not.
+    truth = verdict.truth.astype(object)
+    right = int((verdict.accepted & (verdict.labels.astype(object) == truth)).sum())
+    accepted, count = int(verdict.accepted.sum()), len(truth)
+    text = f"accuracy {right / count:.2%} ({right:,} of {count:,})"
+    if accepted < count:
+        text += f"; {count - accepted:,} rejected"
+        text += f", {right / accepted:.2%} of the rest right" if accepted else ""
+    if strangers := [label for label in truth if classes and label not in classes]:
+        text += f"; {len(strangers):,} have a label that the model lacks, such as {strangers[0]!r}"
+    return text
+
+
+def _report_stages(model: "Model", samples: "Samples") -> None:
+    assert model.cascade and samples.images is not None and samples.labels is not None
+    _say(f"  {'stage':<16}{'reached':>9}{'decided':>9}{'share':>9}{'error':>9}{'seconds':>9}")
+    for row in model.cascade.report(samples.images, model.classes.searchsorted(samples.labels)):
+        error = f"{row.error:.2%}" if row.decided else "-"
+        seconds = row.feature_seconds + row.classifier_seconds
+        counts = f"{row.reached:>9,}{row.decided:>9,}{row.share:>9.1%}"
+        _say(f"  {row.name:<16}{counts}{error:>9}{seconds:>9.3f}")
+
+
+def _printable(text: str) -> str:
+    """With line breaks and terminal codes spelt out."""
+    return "".join(repr(c)[1:-1] if category(c) in ("Cc", "Zl", "Zp", "Cs") else c for c in text)
+
+
+def _say(line: str) -> None:
+    print(_printable(line), file=sys.stderr)
