@@ -15,6 +15,10 @@ class NotApplicable(InputError):
 class RunError(RuntimeError):
     """A run stopped for a cause outside its input. What it finished is stored."""
 
+    @staticmethod
+    def resumable(cause: str) -> "RunError":
+        return RunError(f"{cause}. Finished work is kept; run again to resume.")
+
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a name that is not in a table, pointing to the nearest one that is."""

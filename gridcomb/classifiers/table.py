@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from gridcomb.classifiers.cascade import CascadeOptions, fit_cascade
 from gridcomb.classifiers.foreign import ForeignOptions, fit_foreign, foreign_options
 from gridcomb.classifiers.mlp import MLPOptions, fit_mlp
 from gridcomb.classifiers.svm.fit import fit_svm
@@ -36,6 +37,7 @@ CLASSIFIERS = {
     "svm-poly": _svm("polynomial SVM, one against all", kernel="poly"),
     "svm-sigmoid": _svm("sigmoid SVM, one against all", kernel="sigmoid"),
     "mlp": Row("network with one hidden layer", MLPOptions),
+    "cascade": Row("two networks, then an SVM, on images", CascadeOptions),
 }
 
 
@@ -79,6 +81,8 @@ def fit_classifier(
             return fit_svm(training, options, refit=refit, threads=threads)
         case MLPOptions():
             return fit_mlp(training, options, refit)
+        case CascadeOptions():
+            return fit_cascade(training, options, refit=refit, threads=threads)
         case ForeignOptions():
             return fit_foreign(training, options)
     raise TypeError(f"no classifier takes {type(options).__name__}")

@@ -3,6 +3,8 @@
 It is written before work starts, so that an unfinished run can be opened for what it has.
 """
 
+from contextlib import suppress
+from hashlib import sha256
 from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, ValidationError
@@ -18,6 +20,10 @@ class Fit(NamedTuple):
 
     classifier: str
     inputs: str
+
+    def name_in(self, row: str) -> str:
+        """Within a pool, a member's name says its type too."""
+        return self.inputs if self.classifier == row else f"{self.classifier}:{self.inputs}"
 
 
 class Batch(NamedTuple):
@@ -60,20 +66,32 @@ class RuleEntry(BaseModel):
 class Index(BaseModel):
     format_version: int = FORMAT_VERSION
     attributes: dict[str, Any]
-    truth: str  # labels, groups, layout and feature sets
+    truth: str = ""  # labels, groups, layout and feature sets
     images: str | None = None
-    parts: list[list[str]]  # by repeat, then fold
+    parts: list[list[str]] = []  # by repeat, then fold
     seeds: list[int]  # by repeat
     train_sizes: list[int]
     labels_used: list[int]
-    members: list[Fit]
-    rosters: dict[str, dict[str, Roster]]  # by classifier, then ensemble
-    inputs: dict[str, list[str]]  # the feature sets behind each member and joint
-    rules: dict[str, RuleEntry]
+    members: list[Fit] = []
+    rosters: dict[str, dict[str, Roster]] = {}  # by classifier, then ensemble
+    inputs: dict[str, list[str]] = {}  # the feature sets behind each member and joint
+    rules: dict[str, RuleEntry] = {}
     combiner_sizes: dict[int, int | None]
     fits: list[Fitted] = []
     cells: list[Cell] = []
     artifacts: list[str] = []  # all that the grid uses, intermediate ones included
+    recipe: str = ""  # a digest of all the above, which saved results carry too
+
+    def write(self, store: Store) -> None:
+        self.recipe = self._digest()
+        store.put_file(INDEX, self.model_dump_json().encode())
+
+    def _digest(self) -> str:
+        return sha256(self.model_dump_json(exclude={"recipe"}).encode()).hexdigest()
+
+    def stamp(self) -> dict[str, Any]:
+        """The attributes of its results."""
+        return self.attributes | {"format_version": self.format_version, "recipe": self.recipe}
 
     @classmethod
     def read(cls, store: Store) -> Self:
@@ -81,13 +99,11 @@ class Index(BaseModel):
             text = store.fs.cat_file(store.path(INDEX))
         except (FileNotFoundError, NotADirectoryError):
             raise InputError(f"{store.address} is not a run: it has no {INDEX}") from None
-        try:
+        with suppress(ValidationError):
             check_format(_Header.model_validate_json(text).format_version, store.address)
-            return cls.model_validate_json(text)
-        except ValidationError:
-            raise InputError(
-                f"{store.address}/{INDEX} is damaged; run the grid again to rebuild it"
-            ) from None
+            if (index := cls.model_validate_json(text)).recipe == index._digest():
+                return index
+        raise InputError(f"{store.address}/{INDEX} is damaged; run the grid again to rebuild it")
 
 
 class _Header(BaseModel):
@@ -100,4 +116,6 @@ class NewerFormat(InputError):
 
 def check_format(version: int, where: str) -> None:
     if version > FORMAT_VERSION:
-        raise NewerFormat(f"{where} has format {version}, from a newer gridcomb; upgrade to open it")
+        raise NewerFormat(
+            f"{where} has format {version}, from a newer gridcomb; upgrade to open it"
+        )

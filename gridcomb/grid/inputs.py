@@ -39,7 +39,7 @@ class Subset(NamedTuple):
 @dataclass(frozen=True)
 class Prepared:
     training: Training
-    inputs: Inputs
+    inputs: Inputs | None  # None for images, which go in as they are
 
 
 class _Cache:
@@ -89,6 +89,10 @@ def blocks(store: Store, subset: Subset, rows: np.ndarray) -> list[np.ndarray]:
     return [table(store, key)[rows] for key in subset.tables]
 
 
+def joined(inputs: Inputs | None, raw: list[np.ndarray]) -> np.ndarray:
+    return inputs(raw) if inputs else raw[0]
+
+
 def prepared(store: Store, subset: Subset) -> Prepared:
     def size(one: Prepared) -> int:
         return one.training.X.nbytes + one.training.X_val.nbytes
@@ -104,16 +108,16 @@ def _prepare(store: Store, subset: Subset) -> Prepared:
         for label in np.unique(y):
             rows[y == label] = draws.choice(rows[y == label], np.count_nonzero(y == label))
     raw = blocks(store, subset, rows)
-    inputs = Inputs.fit(raw, subset.scales)
-    if subset.subspace < 1:
+    inputs = Inputs.fit(raw, subset.scales) if raw[0].ndim == 2 else None
+    if inputs and subset.subspace < 1:
         width = sum(block.shape[1] for block in raw)
         columns = rng.permutation(width)[: max(1, round(subset.subspace * width))]
         inputs = replace(inputs, columns=np.sort(columns))
-    X = inputs(raw)
+    X = joined(inputs, raw)
     if split.folds is not None:
         training = Training(X, y, X, y, subset.n_classes, subset.seed, split.folds[:n])
     else:
         held = slice(subset.validation_rows)
-        X_val = inputs(blocks(store, subset, split.validation[held]))
+        X_val = joined(inputs, blocks(store, subset, split.validation[held]))
         training = Training(X, y, X_val, split.y_validation[held], subset.n_classes, subset.seed)
     return Prepared(training, inputs)

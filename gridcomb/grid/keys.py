@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from gridcomb.packing import pack
+
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
@@ -30,6 +32,12 @@ def digest(*arrays: np.ndarray | None) -> str:
     return sha.hexdigest()
 
 
+def content_key(value: Any) -> str:
+    """For anything that can be packed."""
+    tree, arrays = pack(value)
+    return key_of(json.dumps(tree), digest(*arrays.values()))
+
+
 def fingerprint(value: Any) -> str:
     """A key that changes when `value` would behave differently.
 
@@ -37,6 +45,16 @@ def fingerprint(value: Any) -> str:
     globals, closures and modules that it uses.
     """
     return key_of(_Describer().describe(value))
+
+
+def own_modules(value: Any) -> set[str]:
+    """The user's own modules, whose code `value` runs."""
+    describer = _Describer()
+    describer.describe(value)
+    seen = [item for _, item in describer.seen.values()]
+    names = {item.__name__ for item in seen if isinstance(item, ModuleType)}
+    names |= {item.__module__ for item in seen if isinstance(item, FunctionType | type)}
+    return {name for name in names if name and name != "__main__" and not _release(name)}
 
 
 class _Describer:

@@ -66,13 +66,25 @@ class Grid(Options):
         path = grid_file(source)
         return cls.parse({"name": path.stem} | read_toml(path), str(source)).at(path.parent)
 
+    @classmethod
+    def for_data(cls, path: Path, **reading: Any) -> Self:
+        """The default grid for a data file or folder; `reading` holds other keys of [data]."""
+        name = path.resolve().name.lstrip(".").partition(".")[0]
+        grid = {"name": "".join(filter(str.isprintable, name)).strip() or "grid"}
+        return cls.of(grid | {"data": {"train": path, **reading}})
+
+    def toml(self) -> str:
+        import tomli_w
+
+        return tomli_w.dumps(self.describe())
+
     def at(self, folder: Path) -> Self:
         """With its relative paths taken from `folder`."""
         return self.model_copy(update={"data": self.data.resolved(folder)})
 
     def describe(self) -> dict[str, Any]:
         """As JSON and TOML can hold it; objects are given by their repr."""
-        values = {name: _plain(value) for name, value in self if value != {}}
+        values = {name: plain(value) for name, value in self if value != {}}
         return values | {"data": self.data.describe()}
 
 
@@ -81,6 +93,12 @@ GridSource = Grid | Mapping[str, Any] | str | os.PathLike[str]
 
 def shipped_grids() -> dict[str, Path]:
     return {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
+
+
+def is_data(source: str) -> bool:
+    """Whether `source` is a data file or folder. A shipped grid outranks a folder of its name."""
+    path = Path(source)
+    return path.exists() and path.suffix.lower() != ".toml" and source not in shipped_grids()
 
 
 def grid_file(source: str | os.PathLike[str]) -> Path:
@@ -104,13 +122,13 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, DataSpec):
         return value.describe()
     if isinstance(value, Options | Mapping):
-        return {str(key): _plain(item) for key, item in dict(value).items() if item is not None}
+        return {str(key): plain(item) for key, item in dict(value).items() if item is not None}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, str | int | float):
         return value
     return getattr(value, "name", None) or repr(value)

@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -86,6 +86,11 @@ class Store:
         found = (path.rsplit("/", 3)[-3:] for path in self.fs.find(self.path(ARTIFACTS)))
         return {key for folder, key, name in found if (folder, name) == (ARTIFACTS, ROOT)}
 
+    def survey(self) -> Callable[[str], bool]:
+        """Tells which artifacts are finished. Local ones are cheap to check byte for byte."""
+        listed = self.keys()
+        return lambda key: key in listed and (not self.local or self.intact(key))
+
     def has(self, key: str) -> bool:
         return bool(self.fs.exists(self.path(ARTIFACTS, key, ROOT)))
 
@@ -165,7 +170,5 @@ class Store:
         try:
             yield
         except OSError as error:
-            raise RunError(
-                f"cannot write to {self.address}: {error.strerror or error}. "
-                "Finished work is kept; run again to resume."
-            ) from None
+            cause = f"cannot write to {self.address}: {error.strerror or error}"
+            raise RunError.resumable(cause) from None

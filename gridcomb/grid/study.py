@@ -1,5 +1,6 @@
 """A grid checked against its data, with every name resolved and every default chosen."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from gridcomb.classifiers.cascade import CascadeOptions
 from gridcomb.classifiers.svm.machines import check_class_weight
 from gridcomb.classifiers.svm.options import SVMOptions
 from gridcomb.classifiers.table import CLASSIFIERS, ClassifierType, classifier_type
@@ -20,6 +22,7 @@ from gridcomb.errors import InputError, unknown
 from gridcomb.grid.parts import Parts, parts_of
 from gridcomb.grid.rules import GridRule, resolve_rules
 from gridcomb.grid.spec import Grid, Variants
+from gridcomb.grid.variables import CELL
 from gridcomb.models.member import Source, default_sets, source_for
 
 T = TypeVar("T")
@@ -41,12 +44,24 @@ class Study:
     rules: dict[str, GridRule]
     combiner_sizes: dict[int, int | None]  # coordinate -> rows, None for all that a cell has
 
+    def axes(self) -> dict[str, int]:
+        """The length of each dimension of `error`."""
+        axes = self.parts, self.rows, self.sizes, self.ensembles, self.rules, self.combiner_sizes
+        return dict(zip(CELL, map(len, axes), strict=True))
+
+    @property
+    def cells(self) -> int:
+        return math.prod(self.axes().values())
+
     def validation_rows(self, size: int, parts: Parts) -> int:
         if parts.folds is not None:
             return size
         if (ratio := self.grid.data.validation_ratio) is None:
             return len(parts.validation)
         return min(len(parts.validation), max(len(self.dataset.classes), int(ratio * size)))
+
+    def labels_used(self, size: int) -> int:
+        return size + (0 if self.grid.grid.cross_validation else self.fewest_validation_rows(size))
 
     def fewest_validation_rows(self, size: int) -> int:
         return min(self.validation_rows(size, one) for folds in self.parts for one in folds)
@@ -83,13 +98,12 @@ def study_of(grid: Grid, folder: Path | None = None) -> Study:
     filled = {key: getattr(axes, key) or value for key, value in filled.items()}
     axes = axes.model_copy(update=filled | {"combiners": axes.combiners or list(rules)})
     grid = grid.model_copy(update={"grid": axes})
-    ensembles = _ensembles(axes.ensembles, names)
+    ensembles = ensembles_of(axes.ensembles, names)
     study = Study(grid, dataset, parts, sizes, features, types, rows, ensembles, rules, {})
     most = study.fewest_validation_rows(sizes[-1])
     study.combiner_sizes.update(combiner_sizes(axes.combiner_sizes, most))
-    counts = sum(map(len, parts)), *map(len, (sizes, rows, ensembles, rules, study.combiner_sizes))
-    if (cells := np.prod(counts, dtype=float)) > MAX_CELLS:
-        raise InputError(f"the grid has {cells:,.0f} cells; the limit is {MAX_CELLS:,}")
+    if (cells := study.cells * len(parts[0])) > MAX_CELLS:
+        raise InputError(f"the grid has {cells:,} cells, with folds; the limit is {MAX_CELLS:,}")
     return study
 
 
@@ -156,6 +170,10 @@ def _classifiers(
 def _check_type(one: ClassifierType, grid: Grid, dataset: Dataset) -> None:
     if isinstance(one.options, SVMOptions):
         check_class_weight(one.options, len(dataset.classes))
+    if isinstance(one.options, CascadeOptions) and dataset.images is None:
+        raise InputError("a cascade needs images, but the data is a table; see `image_shape`")
+    if isinstance(one.options, CascadeOptions) and one.copies.subspace < 1:
+        raise InputError("a cascade takes whole images, so it has no `subspace`")
     if one.copies.resamples and grid.grid.cross_validation:
         raise InputError("bagging needs a validation set, not cross_validation; use `subspace`")
 
@@ -191,7 +209,7 @@ def _train_sizes(
     return sizes
 
 
-def _ensembles(asked: str | list[list[str]], names: list[str]) -> dict[str, list[str]]:
+def ensembles_of(asked: str | list[list[str]], names: list[str]) -> dict[str, list[str]]:
     if asked == "all" and len(names) > MAX_SETS_FOR_ALL:
         raise InputError(f'grid.ensembles: "all" takes at most {MAX_SETS_FOR_ALL} feature sets')
     if isinstance(asked, str):

@@ -78,7 +78,12 @@ def profile_fields(validation: np.ndarray, test: np.ndarray) -> Fields:
     """Profiles, and beside them the decisions, which are all that scoring needs to read."""
     validation, test = validation.astype(np.float32), test.astype(np.float32)
     decisions = np.concatenate([validation.argmax(axis=1), test.argmax(axis=1)])
-    return {"validation": validation, "test": test, "decisions": _narrow(decisions)}
+    return {
+        "validation": validation,
+        "test": test,
+        "decisions": _narrow(decisions),
+        "machines": None,
+    }
 
 
 def _machine_table(model: SVMModel) -> Fields:
@@ -93,11 +98,16 @@ def _machine_table(model: SVMModel) -> Fields:
 
 def _test_input(store: Store, subset: Subset) -> np.ndarray:
     rows = inputs.parts(store, subset.parts).test
-    return inputs.prepared(store, subset).inputs(inputs.blocks(store, subset, rows))
+    return inputs.joined(inputs.prepared(store, subset).inputs, inputs.blocks(store, subset, rows))
 
 
 def decisions(
-    store: Store, members: Sequence[str], parts: str, rules: Sequence[Any], size: int | None, seed: int
+    store: Store,
+    members: Sequence[str],
+    parts: str,
+    rules: Sequence[Any],
+    size: int | None,
+    seed: int,
 ) -> Fields:
     """Each rule's decisions on the validation rows (out of fold), then on the test rows."""
     validation, test = (
@@ -107,14 +117,18 @@ def decisions(
     groups = None if split.groups is None else split.groups[:n]
     combiners = [rule.combiner(seed) for rule in rules]
     found = evaluate(combiners, validation, split.y_validation[:n], test, size=size, groups=groups)
-    return _decision_fields([one and np.concatenate(one) for one in found])
+    return _decision_fields(
+        [one and np.hstack([one.validation, one.test]) for one in found], n + len(test)
+    )
 
 
 def pooled_pairs(
     store: Store, members: Sequence[str], subsets: Sequence[Subset], rules: Sequence[str]
 ) -> Fields:
     """Decisions from one-against-one members, combined pair by pair before decoding."""
-    models, crossed = zip(*(store.read(key, "model", "out_of_fold") for key in members), strict=True)
+    models, crossed = zip(
+        *(store.read(key, "model", "out_of_fold") for key in members), strict=True
+    )
     found: list[list[np.ndarray]] = [[] for _ in rules]
 
     def decide(outputs: Sequence[np.ndarray]) -> None:
@@ -129,13 +143,12 @@ def pooled_pairs(
     for tables in parts:
         for rows in models[0].batches(len(tables[0])):
             decide([model.decisions(X[rows]) for model, X in zip(models, tables, strict=True)])
-    return _decision_fields([np.concatenate(rows) for rows in found])
+    return _decision_fields([np.concatenate(rows) for rows in found], sum(map(len, found[0])))
 
 
-def _decision_fields(found: Sequence[Any]) -> Fields:
-    rows = [row for row in found if row is not None]
-    applicable = [row is not None for row in found]
-    return {"applicable": applicable, "decisions": _narrow(np.array(rows, dtype=int))}
+def _decision_fields(found: Sequence[Any], samples: int) -> Fields:
+    rows = [np.zeros(samples, int) if row is None else row for row in found]
+    return {"applicable": [row is not None for row in found], "decisions": _narrow(np.array(rows))}
 
 
 def _narrow(labels: np.ndarray) -> np.ndarray:

@@ -1,0 +1,65 @@
+"""The commands that read a finished run."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gridcomb.cli.printing import note
+
+Folder = Annotated[str, Argument(metavar="DIR", help="A run's folder or address.")]
+
+
+def show(
+    folder: Folder,
+    csv: Annotated[bool, Option("--csv", help="Every cell, as CSV.")] = False,
+) -> None:
+    """Print gain against training size."""
+    from gridcomb.cli.gain_table import print_gain
+    from gridcomb.grid.results import open_results
+
+    results = open_results(folder)
+    if csv:
+        from gridcomb.analysis.tables import cells, to_csv
+
+        sys.stdout.write(to_csv(cells(results)))
+        return
+    note(results.attrs["data"])
+    print_gain(results)
+    for message in results.attrs["failures"]:
+        note(f"failed: {message}")
+
+
+def export(
+    folder: Folder,
+    model: Annotated[Path, Argument(help="The model file to write.")],
+    classifier: str | None = None,
+    train_size: Annotated[int | None, Option(help="[default: the largest]")] = None,
+    ensemble: str | None = None,
+    combiner: str | None = None,
+    combiner_size: int | None = None,
+    repeat: int = 0,
+    reliability: Annotated[
+        float | None, Option(help="Reject samples so as to reach this on validation.")
+    ] = None,
+) -> None:
+    """Write a run's ensemble as a model file.
+
+    Whatever is not named is chosen by validation error.
+    """
+    from gridcomb.grid.export import model_of
+    from gridcomb.grid.outputs import open_run
+    from gridcomb.models.file import save_model
+
+    run = open_run(folder)
+    cell = run.choose(
+        classifier=classifier,
+        train_size=train_size,
+        ensemble=ensemble,
+        combiner=combiner,
+        combiner_size=combiner_size,
+        repeat=repeat,
+    )
+    save_model(model_of(run, cell, reliability), model)
+    note(f"Wrote {model}: " + ", ".join(f"{dim} {value}" for dim, value in cell.items()))

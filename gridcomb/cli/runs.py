@@ -1,0 +1,165 @@
+"""The commands that compute or tidy a run."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from gridcomb.cli.printing import note, print_table, size_text, time_text
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from gridcomb.grid.spec import Grid
+
+Source = Annotated[
+    str, Argument(metavar="[GRID]", help="A grid file, a shipped grid, or a data file or folder.")
+]
+Out = Annotated[
+    str | None, Option(metavar="DIR", help="The run's folder or address.  [default: runs/NAME]")
+]
+Data = Annotated[Path | None, Option(metavar="DIR", help="The folder of a named set's files.")]
+Workers = Annotated[int | None, Option(min=1, metavar="N", help="[default: one for each core]")]
+Test = Annotated[Path | None, Option(help="With a data file: the test set.")]
+Label = Annotated[
+    str | None, Option(metavar="COLUMN", help="With a data file: the labels' name or index.")
+]
+Groups = Annotated[
+    str | None, Option(metavar="COLUMN", help="With a data file: groups to keep whole.")
+]
+Header = Annotated[bool | None, Option(help="With a data file: whether it has a header.")]
+
+
+def run(
+    source: Source = "quick",
+    out: Out = None,
+    data: Data = None,
+    workers: Workers = None,
+    cluster: Annotated[
+        str | None,
+        Option(metavar="FILE|ADDRESS", help="A cluster file, scheduler file or scheduler."),
+    ] = None,
+    test: Test = None,
+    label: Label = None,
+    groups: Groups = None,
+    header: Header = None,
+) -> None:
+    """Run a grid, or resume it."""
+    grid, from_data = _grid(source, test=test, label=label, groups=groups, header=header)
+    from gridcomb.grid.runner import carry_out, launcher, prepare, save_grid
+
+    launch = launcher(None, workers, cluster)
+    study, plan, store = prepare(grid, out, data)
+    note(study.dataset.summary)
+    if from_data:
+        note(f"The grid is saved as {save_grid(study.grid, plan, store)}")
+    results = carry_out(plan, store, launch, progress=True)
+    fits = "{fits_computed:,} fits computed, {fits_reused:,} reused".format(**results.attrs)
+    note(f"{fits}; results in {out or Path('runs', grid.name)}")
+    _finish(results)
+
+
+def plan(
+    source: Source = "quick",
+    out: Out = None,
+    data: Data = None,
+    test: Test = None,
+    label: Label = None,
+    groups: Groups = None,
+    header: Header = None,
+) -> None:
+    """Show a grid's work without doing any."""
+    grid, _ = _grid(source, test=test, label=label, groups=groups, header=header)
+    from gridcomb.grid.plan import chains, longest_chain
+    from gridcomb.grid.runner import prepare
+
+    study, plan, store = prepare(grid, out, data)
+    note(study.dataset.summary)
+    axes = study.axes()
+    print(f"{study.cells:,} cells: " + " × ".join(f"{n} {axis}" for axis, n in axes.items()))
+    stored = store.keys()
+    given, pending = plan.pending(stored.__contains__)
+    rows: list[Any] = [("task", "in all", "stored", "to do", "work")]
+    for kind in dict.fromkeys(task.kind for task in plan.tasks.values()):
+        keys = {key for key, task in plan.tasks.items() if task.kind == kind}
+        left = [task.seconds for task in pending if task.kind == kind]
+        counts = len(keys), len(keys & stored), len(left)
+        rows.append((kind, *(f"{n:,}" for n in counts), time_text(sum(left))))
+    print()
+    print_table(rows, "<>>>>")
+    print(f"\nRough guesses. Work: {time_text(sum(task.seconds for task in pending))} on one core.")
+    disk = sum(task.size for task in pending) + plan.size_of(given)
+    print(f"Memory: {size_text(plan.memory + 6e8)} for each worker. Disk: {size_text(disk)} more.")
+    if pending:
+        print(f"Longest chain: {time_text(max(chains(pending).values()))}")
+        print_table([("", time_text(t.seconds), t.label) for t in longest_chain(pending)], "<><")
+
+
+def combine(
+    validation: Annotated[
+        list[Path], Option(metavar="FILE", help="Validation probabilities; repeat for each model.")
+    ],
+    validation_labels: Annotated[Path, Option(metavar="FILE", help="The true labels.")],
+    test: Annotated[
+        list[Path], Option(metavar="FILE", help="Test probabilities, in the same order.")
+    ],
+    test_labels: Annotated[Path, Option(metavar="FILE", help="The true labels.")],
+    combiners: Annotated[str, Option(help="Names with commas, 'thesis' or 'all'.")] = "all",
+    ensembles: Annotated[str, Option(help="'full', or 'all' for every subset.")] = "full",
+    classes: Annotated[str | None, Option(help="The columns' labels, with commas.")] = None,
+    seed: Annotated[int, Option(min=0)] = 0,
+    out: Annotated[str | None, Option(metavar="DIR", help="Keep the run here.")] = None,
+    workers: Workers = None,
+) -> None:
+    """Compare the combiners on your own models' outputs."""
+    from gridcomb.cli.gain_table import print_rules
+    from gridcomb.grid.combine import combine
+
+    results = combine(
+        validation,
+        validation_labels,
+        test,
+        test_labels,
+        combiners=[name.strip() for name in combiners.split(",")],
+        ensembles=ensembles,
+        classes=[name.strip() for name in classes.split(",")] if classes else None,
+        seed=seed,
+        out=out,
+        workers=workers,
+        progress=True,
+    )
+    note(results.attrs["data"])
+    print_rules(results)
+    _finish(results)
+
+
+def clean(
+    folder: Annotated[str, Argument(metavar="DIR")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+) -> None:
+    """Remove stored work that the last grid does not use."""
+    from gridcomb.grid.clean import clean
+
+    count, size = clean(folder, dry_run)
+    print(f"{'Would remove' if dry_run else 'Removed'} {count:,} artifacts, {size_text(size)}.")
+
+
+def _grid(source: str, **reading: Any) -> tuple["Grid", bool]:
+    """The grid, and whether it was made up for a data file."""
+    from gridcomb.errors import InputError
+    from gridcomb.grid.spec import Grid, is_data
+
+    reading = {key: value for key, value in reading.items() if value is not None}
+    if is_data(source):
+        return Grid.for_data(Path(source), **reading), True
+    if reading:
+        raise InputError(f"--{min(reading)} goes with a data file; a grid has it under [data]")
+    return Grid.of(source), False
+
+
+def _finish(results: "xr.Dataset") -> None:
+    from gridcomb.cli.gain_table import print_gain
+
+    print_gain(results)
+    if results.attrs["failures"] or results.attrs["missing"]:
+        raise Exit(1)

@@ -1,0 +1,158 @@
+"""`combine`: the combiners on the outputs of the user's own models."""
+
+import os
+import sys
+from collections.abc import Sequence
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gridcomb.data.outputs import Outputs, read_labels, read_outputs
+from gridcomb.errors import InputError
+from gridcomb.grid.expand import attributes_of
+from gridcomb.grid.index import Cell, Fit, Fitted, Index, Roster
+from gridcomb.grid.keys import content_key, digest
+from gridcomb.grid.parts import Parts
+from gridcomb.grid.plan import Plan
+from gridcomb.grid.plan_cells import CellPlanner, Fold
+from gridcomb.grid.rules import resolve_rules
+from gridcomb.grid.runner import carry_out, checked_store, launcher
+from gridcomb.grid.spec import Axes, plain
+from gridcomb.grid.study import combiner_sizes, ensembles_of, seed_of
+from gridcomb.grid.tasks import profile_fields
+from gridcomb.sampling import stratified_order
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+CLASSIFIER = "given"
+
+
+def combine(
+    validation: Any,
+    validation_labels: Any,
+    test: Any,
+    test_labels: Any,
+    *,
+    combiners: str | Sequence[Any] = "all",
+    ensembles: str | Sequence[Sequence[str]] = "full",
+    combiner_sizes: Sequence[int | str] = ("all",),
+    classes: Sequence[Any] | None = None,
+    train_size: int = 0,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    progress: bool | None = None,
+) -> "xr.Dataset":
+    """The same results as `run` gives, from class probabilities that you bring.
+
+    `validation` and `test` are each an array (sample, member, class), or a table (sample, class)
+    for each member: a list or dict of arrays, or of npy, npz or CSV files. The models must have
+    been trained on neither set. Columns follow `classes`, else the files' headers, else the
+    sorted labels. `train_size` only labels the results. With `out`, the run is kept there.
+    """
+    asked = {"combiners": combiners, "ensembles": ensembles, "combiner_sizes": combiner_sizes}
+    axes, launch = Axes.parse(asked), launcher(None, workers, None)
+    if min(seed, train_size) < 0:
+        raise InputError("seed and train_size must not be negative")
+    with TemporaryDirectory() as scratch:
+        store = checked_store(scratch if out is None else out)
+        held, tested = _aligned(read_outputs(validation), read_outputs(test))
+        labels = [read_labels(validation_labels), read_labels(test_labels)]
+        for part, outputs, given in zip(
+            ("validation", "test"), (held, tested), labels, strict=True
+        ):
+            if len(given) != (rows := len(outputs.profiles)):
+                raise InputError(f"{part}: {rows:,} rows of outputs, but {len(given):,} labels")
+        names, y = _classes(labels, held.classes if classes is None else classes, held)
+        plan = _plan(held, tested, names, y, axes, train_size, seed)
+        return carry_out(plan, store, launch, sys.stderr.isatty() if progress is None else progress)
+
+
+def _aligned(held: Outputs, tested: Outputs) -> tuple[Outputs, Outputs]:
+    """The test outputs with their members and classes in the order of the validation ones."""
+    if (one := held.profiles.shape[1:]) != (other := tested.profiles.shape[1:]):
+        raise InputError(f"(members, classes) is {one} for validation, but {other} for test")
+    if len(held.members) < 2:
+        raise InputError("combining needs the outputs of two models or more, not one")
+    profiles = tested.profiles
+    if sorted(held.members) == sorted(tested.members):
+        profiles = profiles[:, [tested.members.index(name) for name in held.members]]
+    if held.classes and tested.classes:
+        if sorted(held.classes) != sorted(tested.classes):
+            raise InputError(f"classes: {held.classes} for validation, {tested.classes} for test")
+        profiles = profiles[..., [tested.classes.index(name) for name in held.classes]]
+    return held._replace(classes=held.classes or tested.classes), tested._replace(profiles=profiles)
+
+
+def _classes(
+    labels: list[np.ndarray], named: Sequence[Any] | None, held: Outputs
+) -> tuple[np.ndarray, np.ndarray]:
+    """The class of each column, and each sample's column."""
+    seen, y = np.unique(np.concatenate(labels), return_inverse=True)
+    width, texts = held.profiles.shape[2], seen.astype(str).tolist()
+    names = [] if named is None else [str(name) for name in named]
+    if named is not None and (len(names) != width or len(set(names)) != width):
+        raise InputError(f"classes: expected {width} distinct names, one for each column")
+    if set(texts) <= set(names):
+        return np.array(named), np.array([names.index(text) for text in texts])[y]
+    # A header such as p0, p1 names no label, and one of 0, 1, ... merely counts the columns.
+    counts = named is held.classes and names == [str(k) for k in range(width)]
+    if named is not None and not counts and (named is not held.classes or set(texts) & set(names)):
+        raise InputError(f"label {min(set(texts) - set(names))!r} is not among the classes {names}")
+    if len(seen) == width:
+        ends = [[text for text in texts if name.endswith(text)] for name in names]
+        spelt = [] if counts else [max(found, key=len) for found in ends if found]
+        order = [texts.index(t) for t in spelt] if len(set(spelt)) == width else np.arange(width)
+        return seen[order], np.argsort(order)[y]
+    if seen.dtype.kind in "iu" and seen[0] == 0 and seen[-1] < width:
+        return np.arange(width), seen[y]
+    raise InputError(
+        f"the labels have {len(seen)} classes, but the outputs have {width} columns; "
+        "name the columns with `classes`"
+    )
+
+
+def _plan(
+    held: Outputs,
+    tested: Outputs,
+    classes: np.ndarray,
+    y: np.ndarray,
+    axes: Axes,
+    size: int,
+    seed: int,
+) -> Plan:
+    n, names = len(held.profiles), held.members
+    summary = f"{len(names)} members, {len(classes)} classes, {n:,} + {len(y) - n:,} samples"
+    content = digest(held.profiles, tested.profiles, y)
+    fits = {name: Fit(CLASSIFIER, name) for name in names}
+    ensembles = ensembles_of(axes.ensembles, names)
+    rosters = {e: Roster(members=[fits[m] for m in ms], joints=[]) for e, ms in ensembles.items()}
+    index = Index(
+        attributes=attributes_of("combine", {"grid": plain(axes)}, seed, summary, content),
+        seeds=[seed_of(seed, 0)],
+        train_sizes=[size],
+        labels_used=[size + n],
+        members=list(fits.values()),
+        rosters={CLASSIFIER: rosters},
+        inputs={name: [name] for name in names},
+        combiner_sizes=combiner_sizes(axes.combiner_sizes, n),
+    )
+    plan, order = Plan(index), stratified_order(y[:n], seed)
+    parts = Parts(order[:0], order, np.arange(n, len(y)), y[:0], y[order])
+    index.parts = [[plan.give(parts.key, parts=parts)]]
+    truth = {"y": y, "classes": classes, "groups": None, "layout": None, "features": {}}
+    index.truth = plan.give(content_key(truth), **truth)
+    keys = {}
+    for k, name in enumerate(names):
+        fields = profile_fields(held.profiles[order, k], tested.profiles[:, k])
+        keys[name] = plan.give([content_key(fields), parts.key], seconds=0.0, **fields)
+        index.fits.append(Fitted(0, CLASSIFIER, size, name, [keys[name]]))
+    cells = CellPlanner(plan, resolve_rules(axes.combiners, {}), len(classes))
+    for ensemble, members in ensembles.items():
+        fold = Fold([keys[name] for name in members], index.parts[0][0], n, len(y) - n)
+        batches = cells.batches(ensemble, [fold], index.seeds[0])
+        index.cells.append(Cell(0, CLASSIFIER, size, ensemble, batches))
+    index.artifacts = [*plan.given, *plan.tasks]
+    return plan

@@ -1,0 +1,92 @@
+"""The combiners of a grid: from names, variants and objects to recipes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from gridcomb.classifiers.svm.model import POOLINGS
+from gridcomb.combiners.combiner import Combiner
+from gridcomb.combiners.rule import Rule
+from gridcomb.combiners.table import GROUPS, RULES, combiner, combiner_names
+from gridcomb.errors import InputError, unknown
+from gridcomb.grid.keys import fingerprint
+from gridcomb.grid.spec import Variants
+
+DEFAULT = [
+    *("vote", "mean", "geometric-mean", "max", "min", "median"),
+    *("naive-bayes", "dt-euclidean", "linear-regression", "stack-logistic"),
+]
+
+
+@dataclass(frozen=True)
+class GridRule:
+    """A built-in rule travels to workers as its name, and a user's rule as its code."""
+
+    base: str
+    options: dict[str, Any]
+    own: Rule | None = None
+
+    @property
+    def pairwise(self) -> bool:
+        """Whether it pools one-against-one machines, and not profiles."""
+        return self.own is None and self.base in POOLINGS
+
+    @property
+    def rule(self) -> Rule:
+        return self.own or RULES[self.base]
+
+    @property
+    def family(self) -> str:
+        return "pairwise" if self.pairwise else self.rule.family
+
+    @property
+    def trained(self) -> bool:
+        return not self.pairwise and self.rule.trained
+
+    @cached_property
+    def recipe(self) -> Any:
+        if self.own is not None:
+            return fingerprint((self.own, self.options))
+        return [self.base, self.options, 1 if self.pairwise else self.rule.version]
+
+    def combiner(self, seed: int) -> Combiner:
+        return combiner(self.rule, seed=seed, **self.options)
+
+
+def resolve_rules(listed: Sequence[Any] | None, variants: Variants) -> dict[str, GridRule]:
+    rules: dict[str, GridRule] = {}
+    for item in listed or DEFAULT:
+        for one in combiner_names(item) if isinstance(item, str) and item in GROUPS else [item]:
+            name, rule = _resolve(one, variants)
+            if rules.setdefault(name, rule) != rule:
+                raise InputError(f"grid.combiners: two are called {name!r}; name them as variants")
+    return rules
+
+
+def _resolve(item: Any, variants: Variants) -> tuple[str, GridRule]:
+    if not isinstance(item, str):
+        rule = _rule(item, {}, "grid.combiners")
+        return rule.base, rule
+    if item not in (valid := [*RULES, *POOLINGS, *variants, *GROUPS]):
+        raise InputError(f"grid.combiners: {unknown('combiner', item, valid)}")
+    options = dict(variants.get(item, {}))
+    return item, _rule(options.pop("base", item), options, f"combiners.{item}")
+
+
+def _rule(base: Any, options: Mapping[str, Any], place: str) -> GridRule:
+    if isinstance(base, Combiner):
+        base, options = base.rule, {**base.options, **options}
+    if not isinstance(base, str | Rule):
+        raise InputError(f"{place}: expected a combiner's name, not {base!r}")
+    if isinstance(base, str) and base in POOLINGS:
+        if options:
+            raise InputError(f"{place}: {base} takes no options")
+        return GridRule(base, {})
+    try:
+        checked = combiner(base, seed=0, **options)
+    except (InputError, TypeError) as error:
+        raise InputError(f"{place}: {error}") from None
+    rule = checked.rule
+    ours = rule.builtin and RULES.get(rule.name) is rule
+    return GridRule(rule.name, checked.options, None if ours else rule)

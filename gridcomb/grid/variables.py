@@ -1,0 +1,71 @@
+"""Every variable of the results, declared once: its dimensions, meaning and blank value."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+BASE = ("repeat", "classifier", "train_size")
+MEMBER, INPUTS, ENSEMBLE = ((*BASE, last) for last in ("features", "inputs", "ensemble"))
+MACHINE = (*INPUTS, "machine")
+CELL = (*ENSEMBLE, "combiner", "combiner_size")
+DONE, FAILED, NOT_APPLICABLE, MISSING = "done", "failed", "not applicable", "missing"
+TRACED = ("phase", "sigma", "C", "score")
+
+
+class Variable(NamedTuple):
+    dims: tuple[str, ...]
+    long_name: str
+    blank: Any = np.nan
+
+
+VARIABLES = {
+    "member_error": Variable(MEMBER, "test error of one classifier on one feature set"),
+    "member_validation_error": Variable(MEMBER, "validation error of a member"),
+    "joint_error": Variable(ENSEMBLE, "test error of one classifier on the joined feature sets"),
+    "joint_validation_error": Variable(ENSEMBLE, "validation error of the joint classifier"),
+    "best_member": Variable(ENSEMBLE, "the member with the lowest validation error", ""),
+    "best_member_error": Variable(ENSEMBLE, "test error of the member best on validation"),
+    "best_member_validation_error": Variable(ENSEMBLE, "validation error of the best member"),
+    "mean_member_error": Variable(ENSEMBLE, "mean test error of the members"),
+    "oracle_error": Variable(ENSEMBLE, "share of test samples that every member gets wrong"),
+    "diversity": Variable((*ENSEMBLE, "measure"), "diversity of the members on the test set"),
+    "error": Variable(CELL, "test error of the combination"),
+    "validation_error": Variable(CELL, "out-of-fold validation error, for choosing only"),
+    "gain": Variable(CELL, "best member's error minus the combination's"),
+    "relative_gain": Variable(CELL, "gain as a share of the best member's error"),
+    "joint_gain": Variable(CELL, "joint classifier's error minus the combination's"),
+    "wins": Variable(CELL, "test samples that the combination gets right and the best member not"),
+    "losses": Variable(
+        CELL, "test samples that the best member gets right and the combination not"
+    ),
+    "joint_wins": Variable(CELL, "wins against the joint classifier"),
+    "joint_losses": Variable(CELL, "losses against the joint classifier"),
+    "p_value": Variable(CELL, "exact McNemar test against the best member"),
+    "joint_p_value": Variable(CELL, "exact McNemar test against the joint classifier"),
+    "status": Variable(CELL, "done, failed, not applicable, or missing so far", NOT_APPLICABLE),
+    "labels_used": Variable(("train_size",), "training plus validation samples", 0),
+    "test_samples": Variable(("repeat",), "distinct test samples", 0),
+    "sigma": Variable(MACHINE, "a machine's sigma, or its kernel's degree or kappa"),
+    "C": Variable(MACHINE, "a machine's C"),
+    "support_vectors": Variable(MACHINE, "a machine's support vectors"),
+    "trace": Variable((*MACHINE, "step", "traced"), "a machine's search", np.float32(np.nan)),
+    "fit_seconds": Variable(INPUTS, "seconds spent on a member or joint classifier"),
+    "combiner_seconds": Variable(ENSEMBLE, "seconds spent on an ensemble's combiners"),
+}
+
+COORDINATES = {
+    "repeat": "repeat",
+    "classifier": "classifier type",
+    "train_size": "training samples",
+    "features": "feature set",
+    "inputs": "feature sets of a member or joint classifier",
+    "ensemble": "ensemble",
+    "combiner": "combiner",
+    "combiner_size": "validation samples that train a combiner",
+    "family": "family of the combiner",
+    "trained": "whether the combiner learns from validation data",
+    "measure": "measure of diversity",
+    "machine": "binary machine",
+    "step": "step of the search",
+    "traced": "quantity traced",
+}
