@@ -1,0 +1,79 @@
+"""Results as tables, and tables as CSV, Markdown and LaTeX in which users' text stays text."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&$~]")
+_LATEX = str.maketrans(
+    {c: "\\" + c for c in "&%$#_{}"}
+    | {c: f"{{{c}}}" for c in "[]*"}  # or the row above's \\ would take them as its own
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+def cells(results: xr.Dataset) -> pd.DataFrame:
+    """One row for each cell: its coordinates, its own figures, and its ensemble's."""
+    dims = list(results.error.dims)
+    results = results.assign(results.diversity.to_dataset("measure"))
+    first = ["family", "trained", "labels_used", "status", "error", "validation_error"]
+    fitting = [name for name, one in results.items() if set(one.dims) <= set(dims)]
+    fitting.sort(key=lambda name: -results[name].ndim)
+    names = list(dict.fromkeys([*first, *fitting]))
+    return results.reset_coords()[names].to_dataframe(dims).reset_index()
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def inert(value: Any) -> Any:
+        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+    frame = _flat(frame).rename(columns=inert)
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        frame[name] = frame[name].map({value: inert(value) for value in frame[name].unique()})
+    # With \r\n as the line ending, a lone \r in a name is quoted too.
+    parts = frame.to_csv(index=False, lineterminator="\r\n").split('"')
+    parts[::2] = [outside.replace("\r\n", "\n") for outside in parts[::2]]
+    return '"'.join(parts)
+
+
+def to_markdown(frame: pd.DataFrame) -> str:
+    """A pipe table, with fractions to four significant digits."""
+    (header, *rows), numeric = _texts(frame, lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
+    rule = ["---:" if right else "---" for right in numeric]
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+
+
+def to_latex(frame: pd.DataFrame) -> str:
+    """A `tabular` for the booktabs package, with fractions to four significant digits."""
+    texts, numeric = _texts(frame, lambda text: text.translate(_LATEX))
+    header, *rows = (" & ".join(row) + r" \\" for row in texts)
+    columns = "".join("r" if right else "l" for right in numeric)
+    lines = rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+    """A named index, as `Dataset.to_dataframe` makes, becomes columns."""
+    return frame.reset_index(drop=not any(frame.index.names))
+
+
+def _texts(frame: pd.DataFrame, escape: Callable[[str], str]) -> tuple[list[list[str]], list[bool]]:
+    """The header and rows, and which columns hold numbers."""
+
+    def text(value: Any) -> str:
+        if pd.isna(value):
+            return ""
+        if isinstance(value, float):
+            return format(value, ".0f" if abs(value) >= 1000 else ".4g")
+        return escape("".join(c if c.isprintable() else " " for c in str(value)))
+
+    frame = _flat(frame)
+    rows = [frame.columns, *frame.astype(object).itertuples(index=False)]
+    return [[text(value) for value in row] for row in rows], [t.kind in "iuf" for t in frame.dtypes]
