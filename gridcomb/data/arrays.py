@@ -4,7 +4,8 @@ import math
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from tokenize import TokenError
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from gridcomb.errors import InputError, unknown
 
 LABEL_NAMES = ("class", "label", "target", "labels", "y")  # the surest first
 _SAMPLE_NAMES = ("x", "images", "data")
+_LARGEST_SINGLE = np.float64(1e15)
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -31,20 +33,31 @@ def load_numpy(path: Path) -> np.ndarray | dict[str, np.ndarray]:
         within(path, bytes=path.stat().st_size)
         if path.suffix.lower() == ".npy":
             # Mapping the file checks its header against its size before anything is allocated.
-            return np.array(np.lib.format.open_memmap(path, mode="r"))
+            mapped = np.lib.format.open_memmap(path, mode="r")
+            within(path, values=mapped.size)
+            return np.array(mapped)
         with zipfile.ZipFile(path) as archive:
             within(path, bytes=sum(member.file_size for member in archive.infolist()))
+            for name in archive.namelist():
+                with archive.open(name) as member:
+                    within(f"{path}, {name}", values=_promised_values(member))
         with np.load(path, allow_pickle=False) as arrays:
             return dict(arrays)
     except InputError:
         raise
-    except (*DAMAGE, ValueError, MemoryError) as error:
+    except (*DAMAGE, ValueError, SyntaxError, TokenError, MemoryError) as error:
         if "object" in str(error).lower():
             raise InputError(
                 f"{path}: it holds Python objects, which are never unpickled; "
                 "save numbers, and labels as y.astype(str)"
             ) from None
         raise unreadable(path, error) from None
+
+
+def _promised_values(file: IO[bytes]) -> int:
+    npy = np.lib.format
+    read = npy.read_array_header_1_0 if npy.read_magic(file)[0] == 1 else npy.read_array_header_2_0
+    return math.prod(read(file)[0])
 
 
 def unbundle(items: Mapping[Any, Any], where: str, label: Any, groups: Any) -> Bundle:
@@ -115,3 +128,25 @@ def check_finite(array: np.ndarray, where: str) -> None:
         at = [int(i) for i in np.unravel_index(finite.argmin(), array.shape)]
         cause = "missing (NaN)" if np.isnan(array[tuple(at)]) else "infinite"
         raise InputError(f"{where}: the value at {at} is {cause}")
+
+
+def spread_rows(count: int) -> slice:
+    """Some hundreds of rows, evenly spread: enough to show what a column is like."""
+    return slice(None, None, max(1, count // 500))
+
+
+def float_type(rows: np.ndarray) -> type:
+    """float32, unless it would blur a column with a large offset or fail to hold its squares."""
+    ranked = np.sort(rows.astype(float), axis=0)
+    least, low, middle, high, most = ranked[np.linspace(0, len(rows) - 1, 5).round().astype(int)]
+    if not fits_single(ranked):
+        return np.float64
+    spread = np.where(high > low, high - low, most - least)
+    blurred = (spread > 0) & (spread < np.maximum(1e-3 * np.abs(middle), 1 / _LARGEST_SINGLE))
+    return np.float64 if blurred.any() else np.float32
+
+
+def fits_single(values: np.ndarray) -> bool:
+    return bool(
+        values.min(initial=0) >= -_LARGEST_SINGLE and values.max(initial=0) <= _LARGEST_SINGLE
+    )

@@ -85,6 +85,7 @@ class Dataset:
     n_test: int = 0
     layout: Layout = field(default_factory=Layout)
     summary: str = ""
+    where: str = "data"  # the training source, for messages
 
     @cached_property
     def digest(self) -> str:

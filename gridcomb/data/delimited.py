@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from gridcomb.data import dialect
+from gridcomb.data.arrays import LABEL_NAMES
 from gridcomb.data.dataset import Columns
 from gridcomb.data.dialect import Row
+from gridcomb.data.files import count_lines
 from gridcomb.data.limits import check_shape
 from gridcomb.data.roles import named_label, row_numbers
 from gridcomb.data.shaping import find_column
-from gridcomb.data.table import Table
+from gridcomb.data.table import Table, is_word
 from gridcomb.errors import InputError
 
 # As a float, a cell such as 007 or a long identifier would lose its spelling.
@@ -50,16 +53,30 @@ def parse_table(
     return _read(path, text, delimiter, rows, header, decimal)
 
 
+def parse_outputs(path: Path, text: bytes) -> Table:
+    """A model's probabilities. A first row of whole numbers, all different, names the classes."""
+    delimiter, rows = dialect.first_rows(path, text)
+    rows = dialect.without_title(rows, delimiter)
+    first, body = rows[0].cells, [row.cells for row in rows[1:]]
+    whole = all(re.fullmatch(r"[+-]?\d+([.,]0)?", cell) for cell in first)
+    # Only 0,1 is a row of probabilities too: it is taken for one if the like occurs below.
+    like_a_row = first in body or first[::-1] in body or first in (["0.0", "1.0"], ["1.0", "0.0"])
+    classes = whole and len(set(first)) == len(first) > 1 and not like_a_row and first != ["1", "0"]
+    return parse_table(path, text, classes or bool(dialect.has_header(rows, None)))
+
+
 def parse_column(path: Path, text: bytes, column: int | str | None, kind: str) -> np.ndarray:
     """Labels or groups from a file of their own.
 
-    A wrong call on the header cannot pass unseen here, since the count would then be off by one.
+    A wrong call on the header cannot pass unseen here, since the count would then be off.
     """
     delimiter, rows = dialect.first_rows(path, text, spaces=column is not None)
     rows = dialect.without_title(rows, delimiter)
-    header = bool(dialect.has_header(rows, None))
-    if header and len(rows[0].cells) == 1:
-        header = text.count(rows[0].cells[0].encode() + b"\n") <= 1 and not _all_differ(rows)
+    if dialect.usual_width(rows) == 1:
+        lead = _lead(rows, Counter(row.cells[0] for row in dialect.rows_of(path, text, delimiter)))
+        header, rows = lead > 0, rows[max(0, lead - 1) :]
+    else:
+        header = bool(dialect.has_header(rows, None))
     table = _read(path, text, delimiter, rows, header, None)
     if column is not None:
         return table.labels(find_column(table.names, table.width, column, str(path)), kind)
@@ -70,11 +87,15 @@ def parse_column(path: Path, text: bytes, column: int | str | None, kind: str) -
     return table.labels(found, kind)
 
 
-def _all_differ(rows: list[Row]) -> bool:
-    """Words that never repeat, such as one patient to a row, and none that is a usual title."""
-    cells = [row.cells[0] for row in rows]
-    titled = cells[0].lower() in ("class", "label", "target", "y", "group", "groups")
-    return not titled and len(set(cells)) == len(cells) and not rows[-1].numbers
+def _lead(rows: list[Row], counts: Counter[str]) -> int:
+    """How many rows of one column are its title and header: words at the top that never recur."""
+    cells = [row.cells[0] for row in rows[:6]]
+    samples = (i for i, cell in enumerate(cells) if counts[cell] > 1 or not is_word(cell))
+    named = int(cells[0].lower() in (*LABEL_NAMES, "group", "groups"))
+    # Where most words come once, such as one patient to a row, only a usual name is a header.
+    return (
+        next(samples, named) if rows[-1].numbers or 2 * len(counts) <= counts.total() + 6 else named
+    )
 
 
 def _read(
@@ -94,7 +115,7 @@ def _read(
             )
         width = max(width, len(names))
         names = names + [""] * (width - len(names))
-    check_shape(path, text.count(b"\n"), width)
+    check_shape(path, count_lines(text), width)
 
     def samples() -> Any:
         return (row for row in dialect.rows_of(path, text, delimiter) if row.line >= body[0].line)
@@ -116,8 +137,10 @@ def _read(
         last = [check(row) for row in samples()][-1]
         cause = "a quote is never closed" if "EOF inside" in str(error) else None
         raise InputError(f"{last}: {cause}" if cause else f"{path}: {error}".strip()) from None
-    if frame.iloc[:, width - 1].isna().any():
+    if frame[width - 1].hasnans:
         frame = frame.dropna(how="all")
+        for row in samples() if frame[width - 1].hasnans else ():  # pandas pads short rows
+            check(row)
     if (overlong := frame.iloc[:, width:].notna().any(axis=1).to_numpy()).any():
         place(int(overlong.argmax()))
     # A sheet's table may start a few columns in.

@@ -5,7 +5,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from functools import lru_cache
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,11 +15,12 @@ import numpy as np
 from gridcomb.data.arrays import LABEL_NAMES
 from gridcomb.data.dataset import Columns
 from gridcomb.data.limits import LIMITS, within
-from gridcomb.data.table import MISSING, to_number
+from gridcomb.data.table import is_word, to_number
 from gridcomb.errors import InputError
 
 _NUMBER = re.compile(r"[+\-−]?(\d+([.,'’\xa0\u202f]\d+)*\.?|[.,]\d+)([eE][+-]?\d+)?")
-_SURE_COUNT = 5  # a first row that counts this far is column numbers, not a sample
+_SURE_COUNT = 8  # a first row that counts this far is column numbers, whatever lies below it
+_LIKELY_COUNT = 5  # and this far, if the samples are unlike it
 
 
 class Row(NamedTuple):
@@ -35,12 +37,9 @@ class Row(NamedTuple):
         return self.cells[0].startswith(("#", "%"))
 
 
+@lru_cache(4096)
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
-
-
-def _is_word(cell: str) -> bool:
-    return cell.lower() not in MISSING and not is_number(cell) and np.isnan(to_number(cell, "."))
 
 
 def rows_of(path: Path, text: bytes, delimiter: str) -> Iterator[Row]:
@@ -105,10 +104,12 @@ def without_title(rows: list[Row], delimiter: str) -> list[Row]:
 
     def full(row: Row) -> bool:
         filled = sum(map(bool, row.cells))
-        return not row.comment and 2 * filled > width and len(row.cells) >= width - 1
+        # "#DIV/0!" and the class "#" start samples, not comments.
+        sample = len(row.cells) == width and 2 * row.numbers >= width
+        return (sample or not row.comment) and 2 * filled > width and len(row.cells) >= width - 1
 
     def wordy(row: Row) -> bool:
-        return not row.numbers and any(map(_is_word, row.cells))
+        return not row.numbers and any(map(is_word, row.cells))
 
     start = next((i for i, row in enumerate(rows) if full(row)), 0)
     if any(row.numbers for row in rows[start:]):
@@ -138,32 +139,40 @@ def has_header(rows: list[Row], like: Columns | None) -> bool | None:
             return True
     below = [[row[i] for row in body if i < len(row)] for i in range(len(first))]
     numeric = [i for i, cells in enumerate(below) if 2 * sum(map(is_number, cells)) > len(cells)]
-    words = [i for i in numeric if _is_word(first[i])]
+    words = [i for i in numeric if is_word(first[i])]
     fresh = [cell for cell, cells in zip(first, below, strict=True) if cell not in cells]
     if not rows[0].numbers:
-        return any(map(_is_word, fresh))
+        return any(map(is_word, fresh))
+    if len(words) > max(1, len(numeric) / 2):
+        return True
     numbered = [first[i] for i in numeric if is_number(first[i])]
     values = np.array([to_number(cell.replace(",", "."), ".") for cell in numbered])
     count = _counting(numbered)
-    if len(words) > max(1, len(numeric) / 2) or count >= _SURE_COUNT:
-        return _counting(body[0] if body else []) < _SURE_COUNT or None
+    fractions = any(not cell.isdecimal() for i in numeric[:count] for cell in below[i])
+    unlike = fractions or any(_beyond(first[i], below[i]) for i in numeric[:count])
+    if count >= (_LIKELY_COUNT if unlike else _SURE_COUNT):
+        return _counting(body[0] if body else []) < _LIKELY_COUNT or None
     # Columns may be named by numbers, such as wavelengths, with a word for the label only.
-    titled = [cell for cell in fresh if cell.lower() in LABEL_NAMES[:-1] or cell == "y"]
+    titled = any(cell.lower() in LABEL_NAMES for cell in fresh if cell != "Y")
     ordered = len(np.unique(np.sign(np.diff(values)))) <= 1
-    if body and ((titled and ordered) or (count == len(numbered) > 1 and words)):
+    unnamed = count == len(numbered) > 0 and (not first[0] or (count > 1 and words))  # by pandas
+    if body and ((titled and ordered) or unnamed):
         return True
-    if body and not first[0] and count == len(numbered) > 0:
-        return True  # as pandas writes a frame without names
     if like is not None:
         return False
     if words:
         return None
-    if any(cell in below[i] for i, cell in enumerate(first) if i not in numeric):
-        return False  # its label comes again below
+    if first in body or any(cell in below[i] for i, cell in enumerate(first) if i not in numeric):
+        return False  # it, or its label, comes again below
     steps = np.diff(values[:-1] if len(numbered) == len(first) else values)
     even = len(steps) >= 4 and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.05)
-    fractions = any(not cell.isdigit() for i in numeric[:count] for cell in below[i])
-    return None if even or (count >= max(2, len(numbered) - 1) and fractions) else False
+    return None if even or count >= max(2, len(numbered) - 1) else False
+
+
+def _beyond(cell: str, column: list[str]) -> bool:
+    """Whether a number lies far outside a column of whole numbers."""
+    least, most = min(map(int, column)), max(map(int, column))
+    return not 2 * least - most <= to_number(cell, ".") <= 2 * most - least
 
 
 def _counting(cells: list[str]) -> int:
@@ -187,13 +196,20 @@ def decimal_mark(path: Path, text: bytes, rows: list[Row], delimiter: str) -> st
         marked = [(text.count(b"\n", 0, m.start()) + 1, m[0].decode()) for m in late]
     votes: Counter[str] = Counter()
     for _, cell in marked[:2000]:
+        if votes.total() == 100:
+            break
         point, comma = to_number(cell, "."), to_number(cell, ",")
         if np.isnan(point) != np.isnan(comma):
             votes["." if np.isnan(comma) else ","] += 1
     if votes or not marked:
         return votes.most_common(1)[0][0] if votes else None
     line, cell = next((found for found in marked if "," in found[1]), marked[0])
-    if delimiter != ";" and "," not in cell:
+    # Among tabs, 1.234 is a decimal unless its column also holds the likes of 876.
+    mixed = any(
+        any("." in cell for cell in column) and any(re.fullmatch(r"-?\d{3}", c) for c in column)
+        for column in zip_longest(*(row.cells for row in rows), fillvalue="")
+    )
+    if "," not in cell and (delimiter == "," or (delimiter != ";" and not mixed)):
         return "."
     raise InputError(
         f"{path}, line {line}: the mark in {cell!r} may be for decimals or for thousands; "

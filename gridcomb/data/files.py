@@ -2,19 +2,25 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import zipfile
 import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+import numpy as np
 import webencodings
 
-from gridcomb.data.limits import within
+from gridcomb.data.limits import LIMITS, within
 from gridcomb.errors import InputError
 
 DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, NotImplementedError)
 _PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_CHUNK = 2**16
+_UNCHECKED = 2**27  # bytes that may be unpacked before the whole size is known
 
 
 def unreadable(path: Path, error: Exception) -> InputError:
@@ -24,33 +30,38 @@ def unreadable(path: Path, error: Exception) -> InputError:
 
 
 def read_bytes(path: Path) -> bytes:
+    return b"".join(read_chunks(path))
+
+
+def read_chunks(path: Path) -> Iterator[bytes]:
     """The content of a plain, gzip, bzip2, xz or single-file zip file."""
     try:
-        within(path, bytes=path.stat().st_size)
-        if path.suffix.lower() == ".zip":
-            return _unzip(path)
-        with path.open("rb") as file:
-            start = file.peek(6)
-            opener = next((o for magic, o in _PACKED.items() if start.startswith(magic)), None)
-            if opener is None:
-                return file.read()
-            chunks, size = [], 0
-            with opener(file) as stream:
-                while chunk := stream.read(1 << 24):
-                    within(path, bytes=(size := size + len(chunk)))
-                    chunks.append(chunk)
-            return b"".join(chunks)
+        with ExitStack() as stack:
+            stream, size = _open(path, stack), 0
+            while chunk := stream.read(_CHUNK):
+                yield chunk
+                size += len(chunk)
+                within(path, bytes=size)
+                if size == _UNCHECKED and path.is_file() and type(stream) is not io.BufferedReader:
+                    # Seeking measures what is still packed, without keeping it.
+                    within(path, bytes=stream.seek(LIMITS["bytes"] + 1))
+                    stream.seek(size)
     except DAMAGE as error:
         raise unreadable(path, error) from None
 
 
-def _unzip(path: Path) -> bytes:
-    with zipfile.ZipFile(path) as archive:
-        files = [f for f in archive.infolist() if not f.is_dir() and not hidden(Path(f.filename))]
-        if len(files) != 1 or files[0].flag_bits & 1:
-            raise InputError(f"{path}: only a zip of one unencrypted file is read; unpack it")
-        within(path, bytes=files[0].file_size)
-        return archive.read(files[0])
+def _open(path: Path, stack: ExitStack) -> IO[bytes]:
+    within(path, bytes=path.stat().st_size)
+    file = stack.enter_context(path.open("rb"))
+    if path.suffix.lower() != ".zip":
+        opener = next((o for magic, o in _PACKED.items() if file.peek().startswith(magic)), None)
+        return stack.enter_context(opener(file)) if opener else file
+    archive = stack.enter_context(zipfile.ZipFile(file))
+    members = [f for f in archive.infolist() if not f.is_dir() and not hidden(Path(f.filename))]
+    if len(members) != 1 or members[0].flag_bits & 1:
+        raise InputError(f"{path}: only a zip of one unencrypted file is read; unpack it")
+    within(path, bytes=members[0].file_size)
+    return stack.enter_context(archive.open(members[0]))
 
 
 def hidden(path: Path) -> bool:
@@ -58,20 +69,29 @@ def hidden(path: Path) -> bool:
     return any(part.startswith(".") or part in ("__MACOSX", "@eaDir") for part in path.parts)
 
 
-def as_utf8(path: Path, content: bytes, encoding: str) -> bytes:
-    """Text as UTF-8 with plain line ends. A byte-order mark outranks `encoding`."""
+def as_utf8(path: Path, chunks: Iterable[bytes], encoding: str = "utf-8") -> bytes:
+    """Text as UTF-8 with plain line ends."""
+    text, newlines = io.BytesIO(), io.IncrementalNewlineDecoder(None, translate=True)
     try:
-        text = webencodings.decode(content, encoding, errors="strict")[0]
+        for piece in webencodings.iter_decode(chunks, encoding, errors="strict")[0]:
+            text.write(newlines.decode(piece).encode())
     except LookupError:
-        raise InputError(f"data: unknown encoding {encoding!r}") from None
+        raise InputError(f"{path}: unknown `encoding` {encoding!r}") from None
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = (text.getvalue() + error.object[: error.start]).count(b"\n") + 1
         raise InputError(
             f"{path}, line {line}: this is not {error.encoding} text; save it as UTF-8, "
             'or set `encoding`, such as "windows-1252"'
         ) from None
-    if "\0" in text:
-        raise InputError(f"{path}: this is not a text file, nor any other form that can be read")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.encode()
+    content = text.getvalue()
+    if (at := content.find(b"\0")) >= 0:
+        line = content.count(b"\n", 0, at) + 1
+        raise InputError(f"{path}, line {line}: a NUL byte; the file is damaged, or is not text")
+    return content
+
+
+def count_lines(text: bytes) -> int:
+    """Several times faster than `bytes.count`."""
+    codes = np.frombuffer(text, np.uint8)
+    pieces = (codes[start : start + _CHUNK] for start in range(0, len(codes), _CHUNK))
+    return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)

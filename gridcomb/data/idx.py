@@ -59,5 +59,5 @@ def parse_bitmaps(path: Path, text: bytes) -> Part:
         )
     cells = np.frombuffer(b"".join(bitmap for bitmap, _ in found), np.uint8)
     images = cells.reshape(count, height, width + 1)[:, :, :-1] - ord("0")
-    labels = as_labels([name for _, name in found], str(path), lambda i: f"{path}, bitmap {i + 1}")
+    labels = as_labels([name for _, name in found], str(path), typed=False)
     return Part(str(path), images, labels)

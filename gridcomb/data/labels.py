@@ -15,9 +15,16 @@ _LONGEST = 256
 
 
 def as_labels(
-    values: Any, where: str, place: Callable[[int], str] | None = None, kind: str = "label"
+    values: Any,
+    where: str,
+    place: Callable[[int], str] | None = None,
+    kind: str = "label",
+    typed: bool = True,
 ) -> np.ndarray:
-    """One label for each sample, as an array of integers, floats, booleans or text."""
+    """One label for each sample, as an array of integers, floats, booleans or text.
+
+    Text from Python code is `typed` and stays text. Text from a file may stand for numbers.
+    """
     array = np.array(values, dtype=object) if isinstance(values, list) else np.asarray(values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -40,9 +47,8 @@ def as_labels(
     lengths = np.array([len(name) for name in names], int)[codes]
     refuse(lengths == 0, f"the {kind} is missing")
     refuse(lengths > _LONGEST, f"the {kind} is longer than {_LONGEST} characters")
-    # Text that Python code hands over stays text; text from a file has no type of its own.
-    typed = place is None and any(isinstance(value, str | bytes) for value in seen)
-    if not typed and all(_PLAIN_NUMBER.fullmatch(name) for name in names):
+    text = typed and any(isinstance(value, str | bytes) for value in seen)
+    if not text and all(_PLAIN_NUMBER.fullmatch(name) for name in names):
         return _whole(np.array(names, float))[codes]
     return np.array(names, str)[codes]
 
@@ -61,6 +67,17 @@ def _whole(numbers: np.ndarray) -> np.ndarray:
     if numbers.dtype.kind == "f" and ((numbers % 1).any() or (np.abs(numbers) > 2.0**53).any()):
         return numbers.astype(float)
     return numbers.astype(np.int64)
+
+
+def lookalikes(classes: np.ndarray) -> list[str]:
+    """Two classes that may be one, spelt in two ways. Single letters differ by case on purpose."""
+    seen: dict[str, str] = {}
+    for name in classes.tolist() if classes.dtype.kind == "U" else ():
+        folded = unicodedata.normalize("NFKC", name).rstrip(".")
+        folded = folded.casefold() if len(folded) > 1 else folded
+        if seen.setdefault(folded, name) != name:
+            return [seen[folded], name]
+    return []
 
 
 def spelt_like(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -3,17 +3,23 @@
 import io
 import math
 import re
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from gridcomb.data.arrays import fits_single, float_type, spread_rows
 from gridcomb.data.dataset import Columns, Part
+from gridcomb.data.files import count_lines
 from gridcomb.data.labels import as_labels
 from gridcomb.data.limits import LIMITS, check_shape, within
 from gridcomb.errors import InputError
 
 _LINE = re.compile(rb"^[ \t]*(?:[^\s:#;]+[ \t]+)?(?:qid:\d+[ \t]+)?-?\d+:[^\s:;,]*(,\d+)?(\s|$)")
 _STRAY_SHARE = 0.05
+_FAULTS = (ValueError, OverflowError, IndexError)
 
 
 def is_libsvm(text: bytes) -> bool:
@@ -27,33 +33,18 @@ def is_libsvm(text: bytes) -> bool:
 
 
 def parse_libsvm(path: Path, text: bytes, like: Columns | None) -> Part:
-    from sklearn.datasets import load_svmlight_file
-
-    within(path, rows=text.count(b"\n"))
-    # Labels are split off here, since scikit-learn takes only numbers, and never their absence.
-    numbers, names, rows = [], [], []
-    for number, line in enumerate(text.split(b"\n"), 1):
-        if words := line.partition(b"#")[0].split(None, 1):
-            numbers.append(number)
-            names.append(b"" if b":" in words[0] else words.pop(0))
-            rows.append(b" ".join([b"0", *words]))
-    try:
-        sparse = load_svmlight_file(io.BytesIO(b"\n".join(rows)), zero_based=True)[0]
-        if sparse.shape[1] > LIMITS["columns"] + 1 or not np.isfinite(sparse.data).all():
-            raise ValueError("a value is out of range")
-    except (ValueError, OverflowError, IndexError) as error:
-        faults = ((n, _fault(row)) for n, row in zip(numbers, rows, strict=True))
-        number, cause = next((f for f in faults if f[1]), (numbers[-1], str(error)))
-        raise InputError(f"{path}, line {number}: {cause}") from None
-    del rows
-
     def place(row: int) -> str:
-        return f"{path}, line {numbers[row]}"
+        return f"{path}, line {next(islice(_lines(text), row, None))[0]}"
 
     def holder(entries: np.ndarray) -> str:
         return place(int(np.searchsorted(sparse.indptr, entries.argmax(), "right")) - 1)
 
-    labels = as_labels(names, str(path), place) if any(names) else None
+    within(path, rows=count_lines(text))
+    try:
+        sparse, names = _parse(text)
+    except _FAULTS:
+        sparse, names = _parse_by_line(path, text)
+    labels = None if names is None else as_labels(names, str(path), place, typed=False)
     zeros = sparse.indices == 0
     base = like.base if like else int(not zeros.any())
     width = len(like.features) if like else max(1, sparse.shape[1] - base)
@@ -67,15 +58,46 @@ def parse_libsvm(path: Path, text: bytes, like: Columns | None) -> Part:
             f"has {width} features, from index {base}"
         )
     check_shape(path, sparse.shape[0], width)
-    sparse.resize(sparse.shape[0], width + base)
+    rows = sparse.shape[0]
+    sparse.resize(rows, width + base)
+    if like is None and fits_single(sparse.data):
+        sparse.data = sparse.data.astype(float_type(sparse[spread_rows(rows)].toarray()))
     notes = (f"{stray.sum():,} values past the last training index left out",) * int(stray.any())
-    values = sparse.toarray()[:, base:]
+    values = sparse[:, base:].toarray()
     return Part(str(path), values, labels, columns=Columns.plain(width, base), notes=notes)
+
+
+def _parse(text: bytes) -> tuple[Any, Any]:
+    from sklearn.datasets import load_svmlight_file
+
+    sparse, labels = load_svmlight_file(io.BytesIO(text), zero_based=True)
+    if sparse.shape[1] > LIMITS["columns"] + 1 or not np.isfinite(sparse.data).all():
+        raise ValueError("a value is out of range")
+    return sparse, labels
+
+
+def _lines(text: bytes) -> Iterator[tuple[int, bytes, bytes]]:
+    """Each sample's line number, its label if it has one, and its pairs."""
+    for number, line in enumerate(io.BytesIO(text), 1):
+        if words := line.partition(b"#")[0].split():
+            yield number, b"" if b":" in words[0] else words.pop(0), b" ".join(words)
+
+
+def _parse_by_line(path: Path, text: bytes) -> tuple[Any, Any]:
+    """For what scikit-learn does not do: labels that are words or absent, and a fault's line."""
+    numbers, names, rows = zip(*_lines(text), strict=True)
+    try:
+        sparse = _parse(b"".join(b"0 %b\n" % row for row in rows))[0]
+    except _FAULTS as error:
+        faults = ((n, _fault(row)) for n, row in zip(numbers, rows, strict=True))
+        number, cause = next((f for f in faults if f[1]), (numbers[-1], str(error)))
+        raise InputError(f"{path}, line {number}: {cause}") from None
+    return sparse, list(names) if any(names) else None
 
 
 def _fault(row: bytes) -> str | None:
     last = -1
-    for word in row.decode().split()[1:]:
+    for word in row.decode().split():
         if word.startswith("qid:"):
             continue
         left, _, right = word.partition(":")

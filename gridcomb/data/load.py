@@ -8,7 +8,7 @@ import numpy as np
 
 from gridcomb.data.arrays import Bundle
 from gridcomb.data.dataset import Dataset, Layout, Part, Samples
-from gridcomb.data.labels import class_indices, spelt_like
+from gridcomb.data.labels import class_indices, lookalikes, spelt_like
 from gridcomb.data.limits import within
 from gridcomb.data.named import NAMED
 from gridcomb.data.shaping import learn_layout, shaped
@@ -41,7 +41,8 @@ def load(spec: DataSpec, folder: Path | None = None) -> Dataset:
         source, later = NAMED[spec.name].sources(None if folder is None else Path(folder))
     train = _read_training(source, spec)
     labels = _labels(train)
-    classes, y = np.unique(labels, return_inverse=True)
+    classes = np.sort(np.unique_values(labels))
+    y = np.searchsorted(classes, labels)
     within(f"{train.where}, labels", classes=len(classes))
     if len(classes) < 2:
         raise InputError(f"{train.where}: every sample is of class {classes[0].item()!r}")
@@ -57,8 +58,9 @@ def load(spec: DataSpec, folder: Path | None = None) -> Dataset:
             images = np.concatenate([images, more_images])
     groups = _group_ids(train, test, spec)
     dataset = Dataset(views, images, y, classes, groups, test.size if test else 0, layout)
+    where = spec.name or train.where
     parts = [*train.parts.values(), *(test.parts.values() if test else ())]
-    return replace(dataset, summary=_summary(dataset, spec.name or train.where, parts))
+    return replace(dataset, summary=_summary(dataset, where, parts), where=where)
 
 
 def load_like(source: Any, layout: Layout) -> Samples:
@@ -247,4 +249,6 @@ def _summary(dataset: Dataset, where: str, parts: list[Part]) -> str:
             f"{len(np.unique(dataset.groups[: len(dataset.y) - dataset.n_test])):,} groups"
         )
     notes = dict.fromkeys(note for part in parts for note in part.notes)
+    if alike := lookalikes(dataset.classes):
+        notes[f"{alike[0]!r} and {alike[1]!r} count as different classes"] = None
     return f"{where}: {'; '.join([', '.join(facts), *notes])}"

@@ -1,5 +1,6 @@
 """The data sets that go by name."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -35,10 +36,15 @@ class IdxSet:
 
     def __call__(self, folder: Path | None) -> tuple[Path, Path]:
         paths = self._download() if folder is None else [self._find(folder, n) for n in _IDX_FILES]
+        # The sets' files have the same names, so the wrong folder would pass unseen.
+        md5 = hashlib.md5(paths[1].read_bytes(), usedforsecurity=False).hexdigest()
+        for name, other in NAMED.items():
+            if md5 not in self.md5s and md5 in getattr(other.sources, "md5s", ()):
+                raise InputError(f"{paths[1].parent}: these files are {name}, not {self.name}")
         return paths[0], paths[2]
 
     def _find(self, folder: Path, name: str) -> Path:
-        for place in (folder, folder / self.name):
+        for place in (folder / self.name, folder):
             for spelling in (f"{name}.gz", name, name.replace("-idx", ".idx")):
                 if (place / spelling).is_file():
                     return place / spelling

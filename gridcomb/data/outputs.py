@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridcomb.data.arrays import LABEL_NAMES, as_numbers, check_finite, load_numpy
-from gridcomb.data.dataset import Part
+from gridcomb.data.files import as_utf8, read_chunks
 from gridcomb.data.limits import within
 from gridcomb.data.sources import Hints, is_frame, is_path, open_source, read_column
 from gridcomb.errors import InputError
@@ -70,7 +70,9 @@ def _members(source: Any, name: str, where: str) -> list[_Member]:
         path = Path(source)
         where, name = os.fspath(source), name or Path(path.name.removesuffix(".gz")).stem
         if path.suffix.lower() not in (".npy", ".npz"):
-            return [_table(open_source(path, where, Hints()), name)]
+            from gridcomb.data.delimited import parse_outputs
+
+            return [_table(parse_outputs(path, as_utf8(path, read_chunks(path))), name)]
         source = load_numpy(path)
     if isinstance(source, Mapping) or hasattr(source, "data_vars"):
         items = {str(k): v for k, v in source.items() if str(k).lower() not in _LABELS_AND_CLASSES}
@@ -113,8 +115,6 @@ def _split(source: Any, name: str, where: str) -> list[_Member]:
 
 
 def _table(table: Any, name: str) -> _Member:
-    if isinstance(table, Part):
-        raise InputError(f"{table.where}: expected a table with a column for each class")
     from gridcomb.data.roles import row_numbers
 
     left_out = row_numbers(table)

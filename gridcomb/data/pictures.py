@@ -20,25 +20,23 @@ LARGEST_SIDE = 128
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
 
 
-def image_files(folder: Path) -> list[Path]:
+def image_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
     """The images at any depth, in the order of their names, where 2 comes before 10."""
 
-    def order(path: Path) -> tuple[list[str], str]:
-        return [run.zfill(20) if run.isdigit() else run for run in _runs(path.name)], path.name
+    def order(path: Path) -> tuple[str, str]:
+        return re.sub(r"\d+", lambda run: run[0].zfill(20), path.name), path.name
 
+    if folder.resolve() in above:  # a link that leads back up
+        return []
     files = []
     for path in sorted(folder.iterdir(), key=order):
         if hidden(Path(path.name)):
             continue
-        if path.is_dir() and not (path.is_symlink() and path.resolve() in folder.resolve().parents):
-            files += image_files(path) if path.resolve() != folder.resolve() else []
+        if path.is_dir():
+            files += image_files(path, (*above, folder.resolve()))
         elif path.suffix.lower() in SUFFIXES:
             files.append(path)
     return files
-
-
-def _runs(name: str) -> list[str]:
-    return re.findall(r"\d+|\D+", name)
 
 
 def read_folder(folder: Path) -> Part:
@@ -48,14 +46,17 @@ def read_folder(folder: Path) -> Part:
     except OSError as error:
         raise unreadable(Path(error.filename or folder), error) from None
     if not files:
-        raise InputError(f"{folder}: there are no images in this folder, nor in folders below it")
+        raise InputError(
+            f"{folder}: there are no images in this folder or below it; "
+            "for other data, name the file itself"
+        )
     within(folder, rows=len(files))
     # Beside class folders, a loose image is a stray like any other file.
     filed = [file for file in files if file.parent != folder]
     names = [file.relative_to(folder).parts[0] for file in filed]
     if {"train", "test"} <= set(names) and all(file.parent.parent != folder for file in filed):
         raise InputError(f"{folder}: give its folders as `train` and `test`, each on its own")
-    labels = as_labels(names, str(folder), lambda i: str(filed[i])) if filed else None
+    labels = as_labels(names, str(folder), lambda i: str(filed[i]), typed=False) if filed else None
     pictures, pixels = [], 0
     for file in filed or files:
         pictures.append(read_picture(file))

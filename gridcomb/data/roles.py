@@ -23,14 +23,8 @@ def assign_roles(
     """Parts for the training sources. `labels` are any that came beside them."""
     tables = {name: item for name, item in opened.items() if isinstance(item, Table)}
     if not tables:
-        if (
-            labels is None
-            and not spec.ignore
-            and any(p.labels is not None for p in opened.values())
-        ):
-            raise InputError(f"{next(iter(opened.values())).where}: `label` is only for tables")
         tables = {name: _as_table(item) for name, item in opened.items()}
-    groups = _find(tables, spec.groups, optional=True)
+    groups = _find(tables, spec.groups, optional=all(t.typed for t in tables.values()))
     ignored = {name: set(row_numbers(table)) for name, table in tables.items()}
     for wanted in spec.ignore:
         for name, column in _find(tables, wanted).items():
@@ -58,7 +52,7 @@ def assign_roles(
         notes += [
             f"{table.title(i)} left out" for i in sorted(ignored[name] - {label, groups.get(name)})
         ]
-        parts[name] = _part(table, columns, notes)
+        parts[name] = _part(table, columns, notes, narrow=True)
     return parts
 
 
@@ -78,12 +72,14 @@ def _as_table(source: Any) -> Table:
     if isinstance(source, Table):
         return source
     if isinstance(source.values, list) or source.values.ndim != 2 or source.labels is not None:
-        raise InputError(f"{source.where}: only tables have columns to name")
+        raise InputError(
+            f"{source.where}: this is not a table, so `label` and `ignore` do not apply"
+        )
     return Table.from_frame(source.values, source.where)
 
 
-def _part(table: Table, columns: Columns, notes: list[str]) -> Part:
-    values = table.numbers(columns.features.tolist())
+def _part(table: Table, columns: Columns, notes: list[str], narrow: bool = False) -> Part:
+    values = table.numbers(columns.features.tolist(), narrow)
     labels = None if columns.label is None else table.labels(columns.label)
     groups = None if columns.groups is None else table.labels(columns.groups, "group")
     return Part(table.where, values, labels, groups, columns, (*notes, *table.notes))
@@ -123,14 +119,14 @@ def named_label(table: Table, taken: Any = ()) -> int | None:
     """The label column where the table itself shows it: by a usual name, or as its only words."""
     names = {i: name.lower() for i, name in enumerate(table.names or []) if i not in taken}
     usual = [i for i, name in names.items() if name in LABEL_NAMES[:-1]]
-    words = [i for i in table.text_columns() if i not in taken]
-    if len(table) > 50 or len(words) > 1:  # words that never repeat name the rows
-        words = [i for i in words if not table.frame.iloc[:1500, i].is_unique]
     if len(usual) > 1:
         titles = " or ".join(table.title(i) for i in usual)
         raise InputError(f"{table.where}: the label may be in {titles}; {_ASK}")
     if usual:
         return usual[0]
+    # Words that hardly repeat name the rows, and one word throughout is a remark.
+    words = [i for i in table.text_columns() if i not in taken]
+    words = [i for i in words if 1 < table.frame.iloc[:, i].nunique() <= max(2, len(table) / 2)]
     # A y may be a coordinate: it is the label only if it could be, and no words compete.
     for i in (i for i, name in names.items() if name == "y"):
         if i in words:
@@ -139,9 +135,9 @@ def named_label(table: Table, taken: Any = ()) -> int | None:
             return None if "x" in names.values() and i < table.width - 1 else i
     if len(words) != 1:
         return None
-    # Words amid the columns may be an attribute, such as sex, if a yes-or-no column comes last.
-    amid = 0 < words[0] < table.width - 1 and table.width - 1 not in taken
-    return None if amid and table.frame.iloc[:, -1].nunique() == 2 else words[0]
+    # The words may be an attribute, such as sex, if a yes-or-no column comes last.
+    early = words[0] < table.width - 1 and table.width - 1 not in taken
+    return None if early and table.frame.iloc[:, -1].nunique() == 2 else words[0]
 
 
 def _tell_labels(tables: dict[str, Table], taken: dict[str, Any]) -> dict[str, int]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gridcomb.data import ink
-from gridcomb.data.arrays import check_finite
+from gridcomb.data.arrays import check_finite, fits_single, float_type, spread_rows
 from gridcomb.data.dataset import Columns, Layout, Part
 from gridcomb.data.limits import within
 from gridcomb.data.pictures import eight_bits
@@ -52,7 +52,8 @@ def shaped(
             with np.errstate(over="ignore"):
                 dtype = np.float64 if name in layout.precise else np.float32
                 views[name] = np.ascontiguousarray(matrix, dtype)
-            check_finite(views[name], f"view {name!r}, in the single precision of training")
+            if views[name].itemsize < matrix.itemsize:
+                check_finite(views[name], f"view {name!r}, in the single precision of training")
         return views, None
     (part,), shape = parts.values(), layout.image_shape
     within(part.where, values=len(part) * math.prod(shape))
@@ -94,25 +95,20 @@ def _matrices(parts: dict[str, Part], layout: Layout) -> dict[str, np.ndarray]:
 
 
 def _needs_double(matrix: np.ndarray) -> bool:
-    """Whether float32 would blur a column with a large offset, or fail to hold its squares."""
-    sample = matrix[:: max(1, len(matrix) // 500)].astype(float)
-    low, middle, high = np.quantile(sample, [0.25, 0.5, 0.75], axis=0, method="nearest")
-    extent = matrix.max(axis=0).astype(float) - matrix.min(axis=0)
-    spread = np.where(high > low, high - low, extent)
-    blurred = (spread > 0) & ((spread < 1e-3 * np.abs(middle)) | (spread < 1e-15))
-    return bool(blurred.any() or max(extent.max(), np.abs(middle).max()) > 1e15)
+    return float_type(matrix[spread_rows(len(matrix))]) is np.float64 or not fits_single(matrix)
 
 
 def find_column(names: list[str] | None, count: int, wanted: Any, where: str) -> int:
     """A column's position from its name, or from its index, which may count from the end."""
     if isinstance(wanted, str):
+        index = wanted.removeprefix("-").isdecimal()  # as the command line gives one
         for fold in (str, str.lower):
             found = [i for i, name in enumerate(names or []) if fold(name) == fold(wanted.strip())]
-            if len(found) > 1:
-                raise InputError(f"{where}: several columns are named {wanted!r}; give an index")
-            if found:
+            if len(found) == 1:
                 return found[0]
-        if not wanted.removeprefix("-").isdecimal():
+            if found and not index:
+                raise InputError(f"{where}: several columns are named {wanted!r}; give an index")
+        if not index:
             cause = unknown("column", wanted, names) if names else None
             raise InputError(f"{where}: {cause or f'no header, so no column named {wanted!r}'}")
     elif not isinstance(wanted, int | np.integer):

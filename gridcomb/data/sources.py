@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from gridcomb.data import idx, libsvm, pictures
 from gridcomb.data.arrays import Bundle, as_samples, load_numpy, unbundle
 from gridcomb.data.dataset import Columns, Part
-from gridcomb.data.files import as_utf8, read_bytes
+from gridcomb.data.files import as_utf8, read_chunks
 from gridcomb.data.labels import as_labels
 from gridcomb.errors import InputError
 
@@ -95,10 +96,9 @@ def open_source(source: Any, where: str, hints: Hints) -> "Part | Table":
         return _array(load_numpy(path), str(path))
     if suffix in _FOREIGN:
         raise InputError(f"{path}: {suffix} files are not read; save it as CSV or npz")
-    content = read_bytes(path)
-    if idx.is_idx(content):
-        return _array(idx.parse_idx(path, content), str(path), idx.idx_labels(path))
-    content = as_utf8(path, content, hints.encoding)
+    content = _idx_or_text(path, hints)
+    if isinstance(content, np.ndarray):
+        return _array(content, str(path), idx.idx_labels(path))
     if idx.is_bitmaps(content):
         return idx.parse_bitmaps(path, content)
     if libsvm.is_libsvm(content):
@@ -106,6 +106,14 @@ def open_source(source: Any, where: str, hints: Hints) -> "Part | Table":
     from gridcomb.data.delimited import parse_table
 
     return parse_table(path, content, hints.header, hints.decimal, hints.like)
+
+
+def _idx_or_text(path: Path, hints: Hints) -> np.ndarray | bytes:
+    rest = read_chunks(path)
+    chunks = chain([start := next(rest, b"")], rest)
+    if idx.is_idx(start):
+        return idx.parse_idx(path, b"".join(chunks))
+    return as_utf8(path, chunks, hints.encoding)
 
 
 def _array(values: Any, where: str, labels: np.ndarray | None = None) -> Part:
@@ -129,12 +137,12 @@ def read_column(
                     raise InputError(f"{path}: expected one array, or one named y")
                 return found
             values = next(iter(values.values()), np.empty(0))
-    elif idx.is_idx(content := read_bytes(path)):
-        values = idx.parse_idx(path, content)
+    elif isinstance(content := _idx_or_text(path, hints), np.ndarray):
+        values = content
     else:
         from gridcomb.data.delimited import parse_column
 
-        return parse_column(path, as_utf8(path, content, hints.encoding), column, kind)
+        return parse_column(path, content, column, kind)
     if isinstance(column, int) and values.ndim == 2 and column in range(values.shape[1]):
         values = values[:, column]
     return as_labels(values, str(path), kind=kind)

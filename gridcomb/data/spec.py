@@ -89,6 +89,8 @@ class DataSpec(Options):
                 return value.model_copy(update=paths)
             if isinstance(value, Mapping):
                 return {key: place(item) for key, item in value.items()}
+            if isinstance(value, list) and all(isinstance(v, str | os.PathLike) for v in value):
+                return [place(item) for item in value]
             if isinstance(value, str | os.PathLike):
                 return (base / os.path.expanduser(value)).absolute()  # noqa: PTH111
             return value

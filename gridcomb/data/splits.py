@@ -53,7 +53,7 @@ class _Units:
     """The units among some rows, numbered from 0."""
 
     def __init__(self, dataset: Dataset, rows: np.ndarray) -> None:
-        self.grouped = dataset.groups is not None
+        self.where, self.grouped = dataset.where, dataset.groups is not None
         ids = rows if dataset.groups is None else dataset.groups[rows]
         self.of_row = np.unique(ids, return_inverse=True)[1]
         self.sizes = np.bincount(self.of_row)
@@ -98,8 +98,8 @@ class _Units:
 
     def too_few(self) -> InputError:
         return InputError(
-            f"data: {len(self)} {'groups' if self.grouped else 'samples'} are too few to hold "
-            "some out and still train on every class"
+            f"{self.where}: {len(self)} {'groups' if self.grouped else 'samples'} are too few "
+            "to hold some out and still train on every class"
         )
 
 
@@ -162,7 +162,9 @@ def _validate(
 def _require(dataset: Dataset, rows: np.ndarray, least: int, purpose: str) -> None:
     counts = np.bincount(dataset.y[rows], minlength=len(dataset.classes))
     if counts.min() < least:
+        small = counts.argmin()
         raise InputError(
-            f"data: class {dataset.classes[counts.argmin()].item()!r} is too small: "
+            f"{dataset.where}, sample {np.argmax(dataset.y == small) + 1}: "
+            f"class {dataset.classes[small].item()!r} is too small: "
             f"it has {counts.min()} of the {least} samples needed {purpose}"
         )

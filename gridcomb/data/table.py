@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from gridcomb.data.arrays import fits_single, float_type, spread_rows
 from gridcomb.data.labels import as_labels
 from gridcomb.data.limits import check_shape
 from gridcomb.errors import InputError
@@ -33,6 +34,12 @@ def to_number(cell: Any, decimal: str) -> float:
         return float(text.replace(decimal, "."))
     except ValueError:
         return _TRUTH.get(text.lower(), np.nan)
+
+
+def is_word(cell: str) -> bool:
+    """Whether text could be a name. "5%", "(8)" and dates are numbers in a form we do not read."""
+    lettered = any(map(str.isalpha, cell)) or not any(map(str.isdigit, cell))
+    return lettered and cell.lower() not in MISSING and np.isnan(to_number(cell, "."))
 
 
 @dataclass(frozen=True)
@@ -73,30 +80,35 @@ class Table:
         found = []
         for column, dtype in enumerate(self.frame.dtypes):
             if dtype.kind not in "iuf":
-                cells = self.frame.iloc[:: max(1, len(self) // 200), column].dropna()
-                words = [cell for cell in cells if str(cell).strip().lower() not in MISSING]
-                numbers = sum(not np.isnan(to_number(word, self.decimal or ".")) for word in words)
-                if 2 * numbers < len(words):
+                cells = self.frame.iloc[spread_rows(len(self)), column].dropna()
+                filled = [text for c in cells if (text := str(c).strip()).lower() not in MISSING]
+                if 2 * sum(map(is_word, filled)) > len(filled):
                     found.append(column)
         return found
 
     def sample(self, rows: int) -> np.ndarray:
         """Evenly spread rows as numbers, with NaN for whatever is not one."""
-        return self._floats(self.frame.iloc[:: max(1, len(self) // rows)])
+        return np.column_stack(self._floats(self.frame.iloc[:: max(1, len(self) // rows)]))
 
-    def _floats(self, frame: pd.DataFrame) -> np.ndarray:
-        others = [i for i, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]
-        frame = frame.copy(deep=False)
-        for column in others:
-            codes, cells = pd.factorize(frame.iloc[:, column], use_na_sentinel=False)
-            values = np.array([to_number(cell, self.decimal or ".") for cell in cells])
-            frame.isetitem(column, values[codes])
-        return frame.to_numpy(float, na_value=np.nan)
+    def _floats(self, frame: pd.DataFrame) -> list[np.ndarray]:
+        def floats(cells: pd.Series) -> np.ndarray:
+            if cells.dtype.kind in "biuf":
+                return cells.to_numpy(float, na_value=np.nan)
+            codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+            return np.array([to_number(cell, self.decimal or ".") for cell in distinct])[codes]
 
-    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        return [floats(cells) for _, cells in frame.items()]
+
+    def numbers(self, columns: Sequence[int], narrow: bool = False) -> np.ndarray:
+        """Finite numbers as (row, column): in float64, or if `narrow` in the least that serves."""
         if not len(columns):
             raise InputError(f"{self.where}: there are no feature columns")
-        matrix = self._floats(self.frame.iloc[:, list(columns)])
+        arrays = self._floats(self.frame.iloc[:, list(columns)])
+        rows = np.column_stack([array[spread_rows(len(self))] for array in arrays])
+        matrix = _side_by_side(arrays, float_type(rows) if narrow else float)
+        if fits_single(matrix):
+            return matrix
+        matrix = _side_by_side(arrays, float)
         if (finite := np.isfinite(matrix)).all():
             return matrix
         row, at = (int(i) for i in np.unravel_index(finite.argmin(), matrix.shape))
@@ -107,25 +119,31 @@ class Table:
             cause = "the value is missing"
         else:
             cause = f"{str(cell)!r:.40} is not a number"
-            if columns[at] in self.text_columns():
-                cause += "; list the column under `ignore`, or name it as `label` or `groups`"
+        if not np.isfinite(matrix[:, at]).any():
+            cause += "; list the column under `ignore`, or name it as `label` or `groups`"
         raise InputError(f"{self.place(row)}, {self.title(columns[at])}: {cause}")
 
     def labels(self, column: int, kind: str = "label") -> np.ndarray:
-        def place(row: int) -> str:
-            return f"{self.place(row)}, {self.title(column)}"
+        codes, distinct = pd.factorize(self.frame.iloc[:, column], use_na_sentinel=False)
 
-        cells = self.frame.iloc[:, column]
-        if cells.dtype.kind in "biuf" and isinstance(cells.dtype, np.dtype):
-            return as_labels(cells.to_numpy(), self.where, place, kind)
-        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-        first_rows = np.unique(codes, return_index=True)[1]
-        found = as_labels(list(distinct), self.where, lambda i: place(first_rows[i]), kind)
-        if self.typed and any(isinstance(cell, str) for cell in distinct):
-            found = as_labels(list(distinct), self.where, kind=kind)
+        def place(code: int) -> str:
+            return f"{self.place(int(np.argmax(codes == code)))}, {self.title(column)}"
+
+        found = as_labels(np.asarray(distinct), self.where, place, kind, self.typed)
         if found.dtype.kind == "U" and not self.typed:
-            _refuse_damage(found.tolist(), kind, lambda i: place(first_rows[i]))
+            _refuse_damage(found.tolist(), kind, place)
         return found[codes]
+
+
+def _side_by_side(arrays: list[np.ndarray], dtype: type) -> np.ndarray:
+    """Columns as one matrix in row order, turned in tiles that stay in the cache."""
+    matrix = np.empty((len(arrays[0]), len(arrays)), dtype)
+    with np.errstate(over="ignore"):
+        for left in range(0, len(arrays), 64):
+            for top in range(0, len(matrix), 3000):
+                tile = np.array([a[top : top + 3000] for a in arrays[left : left + 64]], dtype)
+                matrix[top : top + 3000, left : left + 64] = tile.T
+    return matrix
 
 
 def _refuse_damage(names: list[str], kind: str, place: Callable[[int], str]) -> None:
