@@ -44,7 +44,7 @@ def choose_gates(
         if cost.min() < lowest:
             row, column = np.unravel_index(cost.argmin(), cost.shape)
             best, lowest = (int(row), int(column), k), cost.min()
-    gates = [_stricter(lead[s], levels[s][best[s]], margin) for s in range(2)]
+    gates = [_stricter(lead[s], float(levels[s][best[s]]), margin) for s in range(2)]
     return Gates(gates[0], gates[1], best[2])
 
 
@@ -55,13 +55,10 @@ def _levels(lead: np.ndarray) -> np.ndarray:
 
 
 def _stricter(lead: np.ndarray, gate: float, margin: float) -> float:
-    count = np.sum(lead < gate)
-    count += int(np.ceil(margin * (count + np.sqrt(len(lead)))))
-    return (
-        max(gate, float(np.sort(lead)[count]))
-        if margin and count < len(lead)
-        else (NEVER if margin else gate)
-    )
+    """The cheapest gate fits validation's luck. The root adds caution where samples are few."""
+    count = int(np.sum(lead < gate))
+    more = int(np.ceil(margin * (count + np.sqrt(len(lead)))))
+    return float(np.append(np.sort(lead), NEVER)[min(count + more, len(lead))]) if more else gate
 
 
 def choose_reject(profiles: np.ndarray, y: np.ndarray, reliability: float) -> float:

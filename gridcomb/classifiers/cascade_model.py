@@ -103,7 +103,8 @@ class CascadeModel:
             own = wrong[accepted & (stage == index)]
             counts = int(np.sum(stage >= index)), len(own)
             error = float(own.mean()) if len(own) else np.nan
-            rows.append(StageReport(name, *counts, len(own) / len(y), error, *seconds[index]))
+            times = seconds[index].tolist()
+            rows.append(StageReport(name, *counts, len(own) / len(y), error, *times))
         return rows
 
     @one_blas_thread()

@@ -33,9 +33,14 @@ class Family:
     version: int = 1  # raise it when the values change, so that stored ones are not reused
 
 
-def _thesis(summary: str, measure: Callable[..., np.ndarray], **layout: Any) -> Family:
-    defaults = {"kfill": 0, "slant": "moment", "threshold": 0.35, "scale": "standard"}
+def _thesis(
+    summary: str, measure: Callable[..., np.ndarray], threshold: float = 0.35, **layout: Any
+) -> Family:
+    defaults = {"kfill": 0, "slant": "moment", "threshold": threshold, "scale": "standard"}
     return Family(summary, partial(measure, **layout), defaults)
+
+
+_fine = partial(_thesis, threshold=0.25)  # faint strokes help the four together, if not each alone
 
 
 def _pooling(summary: str, measure: Callable[..., np.ndarray], **defaults: Any) -> Family:
@@ -55,12 +60,12 @@ FAMILIES: dict[str, Family] = {
         radii=(0.2, 0.5),
     ),
     "kirsch": _thesis("edge directions along the contour", kirsch, sizes=(5, 5, 4, 4, 3, 3)),
-    "projections-fine": _thesis("finer projections", projections, sizes=(12, 10, 9, 9)),
-    "profiles-fine": _thesis("finer profiles", profiles, sizes=(10, 10, 8, 8, 7, 7)),
-    "rings-fine": _thesis(
+    "projections-fine": _fine("finer projections", projections, sizes=(12, 10, 9, 9)),
+    "profiles-fine": _fine("finer profiles", profiles, sizes=(10, 10, 8, 8, 7, 7)),
+    "rings-fine": _fine(
         "finer rings", rings, sectors=(4, 12, 20, 20, 20), radii=(0.15, 0.35, 0.55, 0.75)
     ),
-    "kirsch-fine": _thesis("finer Kirsch directions", kirsch, sizes=(9, 9, 7, 7, 5, 5)),
+    "kirsch-fine": _fine("finer Kirsch directions", kirsch, sizes=(9, 9, 7, 7, 5, 5)),
     "gradient": _pooling(
         "Sobel directions, pooled on a grid",
         gradient,

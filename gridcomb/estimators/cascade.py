@@ -1,0 +1,140 @@
+"""`Cascade`: the three-stage recogniser, as a scikit-learn classifier."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from pydantic import Field
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from gridcomb.classifiers.cascade import CHEAP, FULL, CascadeOptions, fit_cascade
+from gridcomb.classifiers.cascade_model import StageReport
+from gridcomb.classifiers.training import VALIDATION_FRACTION, Training
+from gridcomb.data.limits import within
+from gridcomb.errors import InputError
+from gridcomb.estimators.features import ImageInput
+from gridcomb.estimators.svm import SVM
+from gridcomb.options import Options
+
+
+class _Procedure(Options):
+    validation: float = Field(gt=0, lt=1)
+    refit: bool
+    n_jobs: int | None
+
+
+class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
+    """A small network on cheap features, then a second on the full set, then an SVM.
+
+    Images are (sample, height, width), with 0 for background and larger values for ink.
+
+    Parameters
+    ----------
+    cheap, full : feature sets, as `Features` takes them
+    margin : each gate passes on this share more than validation requires
+    reliability : the share right among accepted images that a final reject should reach
+    image_shape : (height, width), needed only where the images come as flat rows
+    validation : the share of images held out to stop the networks and to set the gates
+    refit : whether the held-out images then join the training images
+    n_jobs : threads, over the SVM's machines; the result does not depend on it
+
+    The others are the options of the `cascade` classifier type.
+
+    Attributes
+    ----------
+    final_ : the fitted SVM, which takes the table that `transform_full` gives
+    gates_ : the two thresholds, `first` and `second`, and the shortlist's length `k`
+    model_ : all the stages
+    """
+
+    def __init__(
+        self,
+        cheap: str | Sequence[Any] = CHEAP,
+        full: str | Sequence[Any] = FULL,
+        *,
+        first_hidden: int = 64,
+        second_hidden: int = 128,
+        distortions: int = 6,
+        sigma: float | None = None,
+        C: float | None = None,
+        search: bool = False,
+        margin: float = 0.5,
+        reliability: float | None = None,
+        image_shape: Sequence[int] | None = None,
+        validation: float = VALIDATION_FRACTION,
+        refit: bool = True,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.cheap = cheap
+        self.full = full
+        self.first_hidden = first_hidden
+        self.second_hidden = second_hidden
+        self.distortions = distortions
+        self.sigma = sigma
+        self.C = C
+        self.search = search
+        self.margin = margin
+        self.reliability = reliability
+        self.image_shape = image_shape
+        self.validation = validation
+        self.refit = refit
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        options = CascadeOptions.parse(self._settings(CascadeOptions), "Cascade")
+        procedure = _Procedure.parse(self._settings(_Procedure), "Cascade")
+        y = validate_data(self, y=y)
+        images = self._images(X, reset=True)
+        check_consistent_length(images, y)
+        check_classification_targets(y)
+        classes, indices = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError(f"Cascade: y holds only one class, {classes.tolist()[0]!r}")
+        within("Cascade", classes=len(classes))
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        training = Training.held_out(images, indices, len(classes), seed, procedure.validation)
+        threads = effective_n_jobs(procedure.n_jobs)
+        self.model_ = fit_cascade(training, options, refit=procedure.refit, threads=threads)
+        self.classes_, self.gates_ = classes, self.model_.gates
+        self.final_ = SVM.from_model(self.model_.final, classes)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """A label for every image. `accepts` tells which of them the final reject lets stand."""
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(sample, class), from the stage that decided; the SVM gives 0 off its shortlist."""
+        images = self._checked(X)
+        return self.model_.profiles(images)
+
+    def accepts(self, X: Any) -> np.ndarray:
+        """False for each rejected image. Without `reliability`, none is."""
+        images = self._checked(X)
+        return self.model_.accepts(images)
+
+    def report(self, X: Any, y: Any) -> list[StageReport]:
+        """Each stage's share of these images, its error on them, and its time."""
+        images = self._checked(X)
+        index = {label: k for k, label in enumerate(self.classes_.tolist())}
+        known = np.array([index.get(label, -1) for label in np.ravel(y).tolist()])
+        return self.model_.report(images, known)
+
+    def transform_full(self, X: Any) -> np.ndarray:
+        """The full set of features, scaled: the input of `final_`."""
+        images = self._checked(X)
+        return self.model_.full(images)
+
+    def _checked(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "model_")
+        return self._images(X, reset=False)
+
+    def _settings(self, kind: type[Options]) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in kind.model_fields}
