@@ -1,15 +1,22 @@
 """The command line. Commands parse, call the library and print; they import it only when run."""
 
+import gc
+import logging
 import os
 import signal
 import sys
+import time
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from gridcomb.cli import catalogue, models, results, runs
+from gridcomb.cli.printing import note
 from gridcomb.errors import InputError, RunError
 from gridcomb.version import __version__
+
+STOP_SECONDS = 5
 
 app = typer.Typer(
     add_completion=False,
@@ -42,21 +49,45 @@ def _options(
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workers are stopped too
+    _stop_on_signals()
+    logging.getLogger("gridcomb").addHandler(_Notes())
     try:
         app(prog_name="gridcomb")
     except (InputError, RunError) as error:
-        print(f"gridcomb: {error}", file=sys.stderr)
+        note(f"gridcomb: {error}")
         _leave(2 if isinstance(error, InputError) else 1)
     except SystemExit as end:
         if end.code == 130:
-            print("gridcomb: interrupted", file=sys.stderr)
+            note("gridcomb: interrupted")
             _leave(130)
+        gc.freeze()  # or Python's exit searches every library for garbage
         raise
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+def _stop_on_signals() -> None:
+    """Each unwinds the run, which stops its workers and jobs. A second does not cut that short."""
+    last = -float("inf")
+
+    def interrupt(*_: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > STOP_SECONDS:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    for number in signal.Signals:
+        stops = number.name in ("SIGINT", "SIGTERM", "SIGHUP")
+        if stops and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, interrupt)
 
 
 def _leave(code: int) -> None:
     """Exit without waiting for threads that are still fitting."""
-    sys.stdout.flush()
-    sys.stderr.flush()
+    with suppress(OSError):
+        sys.stderr.flush()
+        sys.stdout.flush()
     os._exit(code)

@@ -32,18 +32,22 @@ def encode(value: Mapping[str, Any]) -> dict[str, bytes]:
             files |= {f"{name}/{path}": data for path, data in _array_files(array).items()}
     sums = {path: zlib.crc32(data) for path, data in files.items()}
     content = {"fields": tree["dict"], "inline": inline, "files": sums}
-    attributes = {"checksum": _checksum(content), "content": content}
-    group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
-    return files | {ROOT: json.dumps(group).encode()}
+    return files | {ROOT: _root(json.dumps(content).encode())}
+
+
+def _root(content: bytes) -> bytes:
+    """The checksum is of the text, so that checking it needs no second encoding."""
+    attributes = b'{"checksum": %d, "content": %b}' % (zlib.crc32(content), content)
+    return b'{"zarr_format": 3, "node_type": "group", "attributes": %b}' % attributes
 
 
 class Artifact(Mapping[str, np.ndarray]):
     """A stored group, as a mapping of its arrays."""
 
     def __init__(self, fetch: Fetch) -> None:
-        attributes = json.loads(fetch([ROOT])[0])["attributes"]
-        self.fetch, self.content = fetch, attributes["content"]
-        if _checksum(self.content) != attributes["checksum"]:
+        root = fetch([ROOT])[0]
+        self.fetch, self.content = fetch, json.loads(root)["attributes"]["content"]
+        if root != _root(root.partition(b'"content": ')[2][:-2]):
             raise BadChecksum
 
     def field(self, name: str) -> Any:
@@ -90,7 +94,3 @@ def _array_files(array: np.ndarray) -> dict[str, bytes]:
         config={"write_empty_chunks": True},
     )
     return {path: data.to_bytes() for path, data in sorted(files.items())}
-
-
-def _checksum(content: Any) -> int:
-    return zlib.crc32(json.dumps(content).encode())

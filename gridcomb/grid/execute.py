@@ -5,21 +5,27 @@ import sys
 import time
 import uuid
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from queue import Empty, SimpleQueue
+from types import NoneType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cloudpickle
 
 from gridcomb.blas import one_blas_thread
-from gridcomb.errors import RunError
+from gridcomb.errors import InputError, RunError
+from gridcomb.grid.cluster_check import checked, fault_in
 from gridcomb.grid.keys import own_modules
 from gridcomb.grid.plan import Task, chains
 from gridcomb.grid.store import Damaged, Store
 
 if TYPE_CHECKING:
-    from distributed import Client, Future
+    from distributed import Future
+
+    from gridcomb.grid.cluster import Workers
+
+WATCH_SECONDS = 0.25
 
 
 class Failure(NamedTuple):
@@ -30,12 +36,19 @@ class Failure(NamedTuple):
     fatal: bool = False
 
 
+class _Killed(NamedTuple):
+    suspect: str  # the key of this task, or of one before it, that dying workers held
+
+
+Outcomes = Generator[tuple[Task, Failure | None], None, None]
+
+
 def perform(
     store: Store, key: str, label: str, job: Sequence[bytes], *upstream: Failure | None
 ) -> Failure | None:
     """What a worker runs. After a worker dies, Dask repeats finished tasks too."""
-    if failures := [failure for failure in upstream if failure]:
-        return min(failures, key=lambda failure: failure.damaged)
+    if failure := _inherited(upstream):
+        return failure
     try:
         if not store.has(key):
             started = time.perf_counter()
@@ -53,44 +66,86 @@ def perform(
     return None
 
 
+def _inherited(upstream: Sequence[Failure | None]) -> Failure | None:
+    return min(filter(None, upstream), key=lambda failure: failure.damaged, default=None)
+
+
 def execute(
-    client: "Client", store: Store, tasks: Sequence[Task], own_code: list[Any], patience: float
-) -> Iterator[tuple[Task, Failure | None]]:
-    """Each task's outcome as it ends. With no worker for `patience` seconds, give up."""
-    futures = _submit(client, store, tasks, own_code)
+    workers: "Workers", store: Store, tasks: Sequence[Task], own_code: list[Any]
+) -> Outcomes:
+    """Each task's outcome as it ends.
+
+    Dask blames a worker's death on every task that it held. So those are tried again one at a
+    time, and only a task that kills workers by itself has failed.
+    """
+    ended: dict[str, Failure | None] = {}
+    jobs, suspects = _jobs(tasks, own_code), set[str]()
+    with checked(workers.client, store) as gate:
+        while left := [task for task in tasks if task.key not in ended]:
+            for task in left:
+                if failure := _inherited([ended.get(key) for key in task.needs]):
+                    ended[task.key] = failure
+                    yield task, failure
+            left = [task for task in left if task.key not in ended]
+            waiting = {task.key for task in left}
+            alone = [t for t in left if t.key in suspects and waiting.isdisjoint(t.needs)][:1]
+            with closing(_graph(workers, gate, alone or left, jobs)) as outcomes:
+                for task, outcome in outcomes:
+                    if isinstance(outcome, _Killed):
+                        suspects.add(outcome.suspect)
+                        if not alone:
+                            continue
+                        outcome = Failure(f"{task.label}: its workers died; is memory short?")
+                    ended[task.key] = outcome
+                    yield task, outcome
+
+
+def _graph(
+    workers: "Workers", gate: Callable[..., Any], tasks: Sequence[Task], jobs: dict[str, Any]
+) -> Generator[tuple[Task, Failure | _Killed | None], None, None]:
+    futures = _submit(workers, gate, tasks, jobs) if tasks else []
     task_of = {future.key: task for future, task in zip(futures, tasks, strict=True)}
     ended: SimpleQueue[Future] = SimpleQueue()
-    for future in futures:
-        future.add_done_callback(ended.put)
-    staffed = time.monotonic()
+    left, watched, busy = len(tasks), 0.0, True
     try:
-        while task_of:
+        for future in futures:
+            future.add_done_callback(ended.put)
+        while left:
+            if time.monotonic() - watched >= WATCH_SECONDS:
+                workers.watch(busy)
+                watched, busy = time.monotonic(), False
             try:
-                batch = [ended.get(timeout=1)]
+                future = ended.get(timeout=WATCH_SECONDS)
+                outcome = _outcome(future, task_of)
             except Empty:
-                if _has_workers(client):
-                    staffed = time.monotonic()
-                elif time.monotonic() - staffed > patience:
-                    raise RunError.resumable(f"no worker is left after {patience:g} s") from None
                 continue
-            while not ended.empty():
-                batch.append(ended.get())
-            for future in batch:
-                try:
-                    failure = _outcome(client, future, task_of[future.key])
-                except TimeoutError:  # its worker has just died, and Dask is running it again
-                    future.add_done_callback(ended.put)
-                    continue
-                if failure and failure.fatal:
-                    raise RunError(failure.message)
-                yield task_of.pop(future.key), failure
+            except TimeoutError:  # its worker has just died, and Dask is running it again
+                future.add_done_callback(ended.put)
+                continue
+            future.release()  # or it would run again if its worker died
+            left, busy = left - 1, True
+            yield task_of[future.key], outcome
     finally:
         for future in futures:
             future.release()
 
 
+def _jobs(tasks: Sequence[Task], own_code: list[Any]) -> dict[str, tuple[bytes, ...]]:
+    pickled: dict[int, bytes] = {}  # tasks share their options and rules, and so do their jobs
+    jobs = {}
+    with _by_value(own_code):
+        for task in tasks:
+            parts = task.function, *task.arguments
+            try:
+                pickled |= {id(p): cloudpickle.dumps(p) for p in parts if id(p) not in pickled}
+            except (pickle.PicklingError, TypeError) as error:
+                raise InputError(f"{task.label}: cannot be sent to a worker: {error}") from None
+            jobs[task.key] = tuple(pickled[id(part)] for part in parts)
+    return jobs
+
+
 def _submit(
-    client: "Client", store: Store, tasks: Sequence[Task], own_code: list[Any]
+    workers: "Workers", gate: Callable[..., Any], tasks: Sequence[Task], jobs: dict[str, Any]
 ) -> list["Future"]:
     from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
     from dask.task_spec import Task as Node
@@ -98,22 +153,17 @@ def _submit(
 
     call = uuid.uuid4().hex[:12]  # a live key would return another call's outcome
     names = {task.key: f"{task.kind}-{task.key[:20]}{call}" for task in tasks}
-    pickled: dict[int, bytes] = {}  # tasks share their options and rules, and so do their jobs
     graph = {}
-    with _by_value(own_code):
-        for task in tasks:
-            parts = task.function, *task.arguments
-            pickled |= {id(p): cloudpickle.dumps(p) for p in parts if id(p) not in pickled}
-            job = tuple(pickled[id(part)] for part in parts)
-            needs = [TaskRef(names[key]) for key in task.needs if key in names]
-            name = names[task.key]
-            graph[name] = Node(name, perform, store, task.key, task.label, job, *needs)
+    for task in tasks:
+        name, needs = names[task.key], [TaskRef(names[key]) for key in task.needs if key in names]
+        graph[name] = Node(name, gate, task.key, task.label, jobs[task.key], *needs)
     priority = {names[key]: round(1000 * length) for key, length in chains(tasks).items()}
     layer = MaterializedLayer(graph, annotations={"priority": priority.__getitem__})
     with warnings.catch_warnings():
         # The graph holds no data: it is large only where the tasks are many.
         warnings.filterwarnings("ignore", "Sending large graph" if len(tasks) > 10_000 else "$^")
-        return client.get(HighLevelGraph({call: layer}, {call: set()}), list(graph), sync=False)
+        whole = HighLevelGraph({call: layer}, {call: set()})
+        return workers.client.get(whole, list(graph), sync=False)
 
 
 @contextmanager
@@ -130,23 +180,20 @@ def _by_value(own_code: list[Any]) -> Iterator[None]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _outcome(client: "Client", future: "Future", task: Task) -> Failure | None:
+def _outcome(future: "Future", task_of: dict[Any, Task]) -> Failure | _Killed | None:
     from distributed import KilledWorker
 
+    if future.status == "finished" and future.type is NoneType:  # no need to ask the worker
+        return None
     try:
-        return future.result(timeout=1)
+        failure = future.result(timeout=1)
     except TimeoutError:
         raise
-    except KilledWorker:
-        return Failure(f"{task.label}: workers died on it or its inputs, often for lack of memory")
-    except Exception as error:
-        if future.cancelled() or client.status != "running":
-            return Failure(str(RunError.resumable("the scheduler dropped the work")), fatal=True)
-        return Failure(f"{task.label}: {type(error).__name__}: {error}")
-
-
-def _has_workers(client: "Client") -> bool:
-    try:
-        return client.status == "running" and bool(client.nthreads())
-    except OSError:
-        return False
+    except KilledWorker as error:
+        return _Killed(task_of[error.task].key)
+    except Exception as error:  # a task's own errors come back as values
+        cause = "the scheduler dropped the work" if future.cancelled() else f"Dask: {error!r}"
+        raise RunError.resumable(fault_in(error) or cause) from None
+    if failure and failure.fatal:
+        raise RunError(failure.message)
+    return failure

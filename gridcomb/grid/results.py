@@ -62,7 +62,8 @@ def _load(store: Store) -> "xr.Dataset | None":
         whole = checksum == _checksum(results)
     except Exception:  # damage can surface as any error, from any codec
         return None
-    check_format(version, store.address)
+    if whole or INDEX not in store.names():  # beside an index that we can read, it is damage
+        check_format(version, store.address)
     return results.drop_encoding() if whole else None
 
 

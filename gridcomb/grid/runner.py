@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 
 from gridcomb.errors import InputError
 from gridcomb.grid import inputs
-from gridcomb.grid.cluster import Workers, local_workers
+from gridcomb.grid.cluster import Workers, check_tools, launched
+from gridcomb.grid.cluster_file import Existing, Local, read_cluster
 from gridcomb.grid.execute import Failure, execute
 from gridcomb.grid.expand import expand
 from gridcomb.grid.index import Index, NewerFormat
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 Place = str | os.PathLike[str]
 Launch = Callable[[float], AbstractContextManager[Workers]]  # given the seconds of work
 ROUNDS = 8  # each one rebuilds what the last found damaged
+LOGGED = 20
 logger = logging.getLogger("gridcomb")
 
 
@@ -52,7 +54,7 @@ def run(
     out : the run's folder or fsspec address; by default `runs/<name>`
     client : a `distributed.Client` to compute on; it is left open
     data : the folder that holds a named data set's original files
-    workers : how many to start; by default one for each core
+    workers : how many to start in all; by default, what `cluster` says or one for each core
     cluster : a cluster file, a scheduler file or a scheduler's address
     progress : whether to show it on stderr; by default, in a terminal
 
@@ -98,8 +100,21 @@ def launcher(client: "Client | None", workers: int | None, cluster: Place | None
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise InputError(f"workers: expected a count from 1 up, not {workers!r}")
     if client is not None:
+        if workers or cluster:
+            raise InputError("a client has its workers already: give no `workers` or `cluster`")
+        if getattr(client, "status", None) != "running" or not hasattr(client, "submit"):
+            raise InputError(f"client: expected an open distributed.Client, not {client!r:.60}")
         return lambda seconds: nullcontext(Workers(client))
-    return partial(local_workers, workers)
+    chosen = Local() if cluster is None else read_cluster(cluster)
+    if workers:
+        if isinstance(chosen, Existing):
+            raise InputError("workers: an existing scheduler has its own; leave the count out")
+        chosen = chosen.model_copy(update={"workers": workers})
+    try:
+        check_tools(chosen)
+    except InputError as error:
+        raise InputError(f"{cluster}: {error}") from None
+    return partial(launched, chosen)
 
 
 def carry_out(plan: Plan, store: Store, launch: Launch, progress: bool) -> "xr.Dataset":
@@ -114,12 +129,13 @@ def carry_out(plan: Plan, store: Store, launch: Launch, progress: bool) -> "xr.D
             tasks = [
                 task for task in tasks if task.key not in failures or failures[task.key].damaged
             ]
+            if tasks and not workers:  # they start up while the data is written
+                workers = stack.enter_context(launch(sum(task.seconds for task in tasks)))
             for key in given:
                 store.write(key, plan.given[key])
-            if tasks:
-                workers = workers or stack.enter_context(launch(sum(t.seconds for t in tasks)))
-                outcomes = execute(workers.client, store, tasks, plan.own_code, workers.patience)
-                with showing(tasks, progress) as ended:
+            if tasks and workers:
+                outcomes = execute(workers, store, tasks, plan.own_code)
+                with closing(outcomes), showing(tasks, progress) as ended:
                     for task, failure in outcomes:
                         ended(task)
                         computed.add(task.key)
@@ -141,6 +157,8 @@ def carry_out(plan: Plan, store: Store, launch: Launch, progress: bool) -> "xr.D
         "failures": sorted({failure.message for failure in failures.values()}),
     }
     save_results(store, results)
-    for message in results.attrs["failures"]:
+    for message in results.attrs["failures"][:LOGGED]:
         logger.error("failed: %s", message)
+    if (more := len(results.attrs["failures"]) - LOGGED) > 0:
+        logger.error("%d more failed; `gridcomb show` lists them all", more)
     return results

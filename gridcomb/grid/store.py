@@ -2,13 +2,13 @@
 
 import errno
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -18,6 +18,8 @@ from gridcomb.grid.artifacts import ROOT, Artifact, BadChecksum, encode
 
 INDEX, ARTIFACTS, RESULTS, SCRATCH = "gridcomb-run.json", "artifacts", "results.zarr", ".partial"
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", SCRATCH}
+_SECRET = re.compile(r"://[^/@]*:(?!\d+/).*@|\?")  # a password or a query, in any link of a chain
+_ABSENT = FileNotFoundError, NotADirectoryError, IsADirectoryError
 
 
 class Damaged(RunError):
@@ -38,13 +40,13 @@ class Store:
             if "://" not in address:  # never let fsspec read a folder's name as a chain of URLs
                 self.fs = LocalFileSystem()
                 self.root = self.fs._strip_protocol(address)
-            elif urlsplit(address).password or urlsplit(address).query:
+            elif _SECRET.search(address):
                 raise InputError("a store's address must hold no credentials: use the environment")
             else:
                 self.fs, self.root = fsspec.url_to_fs(address, use_listings_cache=False)
         except InputError:
             raise
-        except (ImportError, ValueError) as error:
+        except Exception as error:  # each file system has errors of its own
             raise InputError(f"{address}: {error}") from None
         self.local = isinstance(self.fs, LocalFileSystem)
         self.root = self.root.rstrip("/")
@@ -57,10 +59,9 @@ class Store:
         return "/".join([self.root, *parts])
 
     def names(self, *parts: str) -> set[str]:
-        try:
+        found = []
+        with suppress(*_ABSENT), self._access("read"):
             found = self.fs.ls(self.path(*parts), detail=False)
-        except FileNotFoundError:
-            return set()
         return {path.rstrip("/").rpartition("/")[2] for path in found}
 
     def check_ours(self) -> None:
@@ -71,8 +72,8 @@ class Store:
             names = self.names() - LITTER
         except InputError:
             raise
-        except Exception as error:  # each file system has errors of its own
-            raise InputError(f"{self.address} cannot be read: {error}") from None
+        except Exception as error:
+            raise InputError(f"{self.address} cannot be read: {error.__cause__ or error}") from None
         lost_its_index = ARTIFACTS in names and all(len(k) == 64 for k in self.names(ARTIFACTS))
         if names and INDEX not in names and not (lost_its_index and self.keys()):
             raise InputError(
@@ -83,7 +84,8 @@ class Store:
         """Every finished artifact, from one listing."""
         if self.local:
             return {name for name in self.names(ARTIFACTS) if len(name) == 64}
-        found = (path.rsplit("/", 3)[-3:] for path in self.fs.find(self.path(ARTIFACTS)))
+        with self._access("read"):
+            found = [path.rsplit("/", 3)[-3:] for path in self.fs.find(self.path(ARTIFACTS))]
         return {key for folder, key, name in found if (folder, name) == (ARTIFACTS, ROOT)}
 
     def survey(self) -> Callable[[str], bool]:
@@ -92,7 +94,8 @@ class Store:
         return lambda key: key in listed and (not self.local or self.intact(key))
 
     def has(self, key: str) -> bool:
-        return bool(self.fs.exists(self.path(ARTIFACTS, key, ROOT)))
+        with self._access("read"):
+            return bool(self.fs.exists(self.path(ARTIFACTS, key, ROOT)))
 
     def write(self, key: str, value: Mapping[str, Any]) -> None:
         self.put_folder(f"{ARTIFACTS}/{key}", encode(value))
@@ -110,44 +113,61 @@ class Store:
     @contextmanager
     def _reading(self, key: str) -> Iterator[Artifact]:
         def fetch(paths: list[str]) -> list[bytes]:
-            return [self.fs.cat_file(self.path(ARTIFACTS, key, path)) for path in paths]
+            return [self.get_file(ARTIFACTS, key, path) for path in paths]
 
         try:
             artifact = Artifact(fetch)
-        except (FileNotFoundError, ValueError, LookupError, TypeError):
+        except (*_ABSENT, ValueError, LookupError, TypeError):
             raise self._discard(key) from None
         try:
             yield artifact
-        except (FileNotFoundError, BadChecksum):
+        except (*_ABSENT, BadChecksum):
             raise self._discard(key) from None
 
     def _discard(self, key: str) -> Damaged:
-        with suppress(OSError):  # a read-only store can still say what is wrong
+        with suppress(RunError):  # a read-only store can still say what is wrong
             self.remove(f"{ARTIFACTS}/{key}")
         return Damaged(key)
 
     def remove(self, name: str) -> None:
         path = self.path(name)
-        with suppress(FileNotFoundError):
-            if self.local:  # it vanishes in one step, so no reader sees half of it
-                shutil.rmtree(Path(path).replace(self._scratch()), ignore_errors=True)
-            else:
+        with self._access("write to"), suppress(*_ABSENT):
+            if not self.local:
                 self.fs.rm(self.fs.find(path) or path)
+            elif not Path(path).is_dir() or Path(path).is_symlink():
+                Path(path).unlink()
+            else:
+                with suppress(OSError):  # it vanishes in one step, unless the disk is too full
+                    path = str(Path(path).replace(self._scratch()))
+                shutil.rmtree(path, ignore_errors=SCRATCH in Path(path).parts[-2:])
+
+    def get_file(self, *parts: str) -> bytes:
+        with self._access("read"):
+            if not self.local:
+                return bytes(self.fs.cat_file(self.path(*parts)))
+            with open(self.path(*parts), "rb", 0) as file:  # noqa: PTH123  (Path doubles the time)
+                return file.read()
 
     def put_file(self, name: str, data: bytes) -> None:
-        with self._writing():
+        with self._access("write to"):
             if not self.local:
                 self.fs.pipe_file(self.path(name), data)
                 return
-            self.fs.pipe_file(scratch := self._scratch(), data)
-            Path(scratch).replace(self.path(name))
+            scratch = Path(self._scratch())
+            try:
+                scratch.write_bytes(data)
+                scratch.replace(self.path(name))
+            finally:
+                scratch.unlink(missing_ok=True)
 
     def put_folder(self, name: str, files: Mapping[str, bytes]) -> None:
         """Publish `files`, of which the last makes the folder count. Losing a race is success."""
-        with self._writing():
+        with self._access("write to"):
             if not self.local:
-                for path, data in files.items():
-                    self.fs.pipe_file(self.path(name, path), data)
+                *rest, last = ((self.path(name, path), data) for path, data in files.items())
+                if rest:
+                    self.fs.pipe(dict(rest))
+                self.fs.pipe_file(*last)
                 return
             scratch, target = Path(self._scratch()), Path(self.path(name))
             try:
@@ -156,9 +176,9 @@ class Store:
                     (scratch / path).write_bytes(data)
                 target.parent.mkdir(exist_ok=True)
                 scratch.rename(target)
-            except OSError as error:
+            except BaseException as error:
                 shutil.rmtree(scratch, ignore_errors=True)
-                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                if getattr(error, "errno", None) not in (errno.ENOTEMPTY, errno.EEXIST):
                     raise
 
     def _scratch(self) -> str:
@@ -166,9 +186,12 @@ class Store:
         return self.path(SCRATCH, uuid.uuid4().hex)
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _access(self, verb: str) -> Iterator[None]:
+        """A fault of the disk or the network stops the run, and is never taken for damage."""
         try:
             yield
-        except OSError as error:
-            cause = f"cannot write to {self.address}: {error.strerror or error}"
-            raise RunError.resumable(cause) from None
+        except Exception as error:
+            if isinstance(error, MemoryError) or (verb == "read" and isinstance(error, _ABSENT)):
+                raise
+            cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+            raise RunError.resumable(f"cannot {verb} {self.address}: {cause}") from error
