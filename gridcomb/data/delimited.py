@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,12 @@ import pandas as pd
 from gridcomb.data import dialect
 from gridcomb.data.arrays import LABEL_NAMES
 from gridcomb.data.dataset import Columns
-from gridcomb.data.dialect import Row
+from gridcomb.data.dialect import Row, is_number
 from gridcomb.data.files import count_lines
 from gridcomb.data.limits import check_shape
 from gridcomb.data.roles import named_label, row_numbers
 from gridcomb.data.shaping import find_column
-from gridcomb.data.table import Table, is_word
+from gridcomb.data.table import Table, is_word, to_number
 from gridcomb.errors import InputError
 
 # As a float, a cell such as 007 or a long identifier would lose its spelling.
@@ -37,7 +37,7 @@ def parse_table(
     if header is None:
         header = dialect.has_header(rows, like)
     if header is None:
-        odd = [cell for cell in rows[0].cells[:-1] if not dialect.is_number(cell)]
+        odd = [cell for cell in rows[0].cells[:-1] if not is_number(cell)]
         raise InputError(
             f"{path}, line {rows[0].line}: cannot tell whether this is a header or a sample"
             + (f", in which {odd[-1]!r:.40} is not a number" if odd else "")
@@ -57,11 +57,12 @@ def parse_outputs(path: Path, text: bytes) -> Table:
     """A model's probabilities. A first row of whole numbers, all different, names the classes."""
     delimiter, rows = dialect.first_rows(path, text)
     rows = dialect.without_title(rows, delimiter)
-    first, body = rows[0].cells, [row.cells for row in rows[1:]]
+    first, *body = (row.cells[not rows[0].cells[0] :] for row in rows)  # less pandas's index
     whole = all(re.fullmatch(r"[+-]?\d+([.,]0)?", cell) for cell in first)
-    # Only 0,1 is a row of probabilities too: it is taken for one if the like occurs below.
-    like_a_row = first in body or first[::-1] in body or first in (["0.0", "1.0"], ["1.0", "0.0"])
-    classes = whole and len(set(first)) == len(first) > 1 and not like_a_row and first != ["1", "0"]
+    classes = whole and len(set(first)) == len(first) > 1
+    if classes and {to_number(cell.replace(",", "."), ".") for cell in first} == {0, 1}:
+        # This is a row of probabilities too. A wrong call shows when the labels are counted.
+        classes = first == ["0", "1"] and first not in body and first[::-1] not in body
     return parse_table(path, text, classes or bool(dialect.has_header(rows, None)))
 
 
@@ -158,11 +159,14 @@ def _frame(
     text: bytes, delimiter: str, body: list[Row], width: int, decimal: str | None
 ) -> pd.DataFrame:
     raw_width = max(width, *(row.raw for row in body))
-    types: dict[int, Any] = dict.fromkeys(range(raw_width), float)
-    for row in body[:: max(1, len(body) // 40)]:
-        for i, cell in enumerate(row.cells):
-            if not dialect.is_number(cell) or _KEEP_AS_TEXT.fullmatch(cell):
-                types[i] = object
+    words: dict[int, Any] = {}
+    sample = [row.cells for row in body[:: max(1, len(body) // 40)]]
+    for i, cells in enumerate(zip_longest(*sample, fillvalue="0")):
+        distinct = set(cells)
+        if decimal == delimiter or any(
+            _KEEP_AS_TEXT.fullmatch(c) or not is_number(c) for c in distinct
+        ):
+            words[i] = "category" if len(distinct) < 0.75 * len(cells) else object
     start = sum(map(len, islice(io.BytesIO(text), body[0].line - 1)))
 
     def read(**settings: Any) -> pd.DataFrame:
@@ -173,15 +177,14 @@ def _frame(
             sep=r"\s+" if delimiter == " " else delimiter,
             names=range(raw_width),
             decimal="." if delimiter == "," else decimal or ".",
-            skipinitialspace=True,
+            skipinitialspace=b" " in text,
             keep_default_na=False,
             na_values=[""],
             **settings,
         )
 
-    words = {i: object for i, kind in types.items() if kind is object or decimal == delimiter}
     try:
-        return read(dtype=types | words)
+        return read(dtype=dict.fromkeys(range(raw_width), float) | words)
     except pd.errors.ParserError:
         raise
     except ValueError:  # a column of numbers holds something else further down

@@ -103,7 +103,7 @@ def without_title(rows: list[Row], delimiter: str) -> list[Row]:
     width = usual_width(rows)
 
     def full(row: Row) -> bool:
-        filled = sum(map(bool, row.cells))
+        filled = 1 + sum(map(bool, row.cells[1:]))  # a column of row names has no name
         # "#DIV/0!" and the class "#" start samples, not comments.
         sample = len(row.cells) == width and 2 * row.numbers >= width
         return (sample or not row.comment) and 2 * filled > width and len(row.cells) >= width - 1

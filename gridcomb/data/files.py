@@ -19,7 +19,7 @@ from gridcomb.errors import InputError
 
 DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, NotImplementedError)
 _PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-_CHUNK = 2**16
+_CHUNK = 2**17
 _UNCHECKED = 2**27  # bytes that may be unpacked before the whole size is known
 
 

@@ -97,7 +97,8 @@ def _members(source: Any, name: str, where: str) -> list[_Member]:
 def _split(source: Any, name: str, where: str) -> list[_Member]:
     if set(getattr(source, "dims", ())) == {"sample", "member", "class"}:
         source = source.transpose("sample", "member", "class")
-    coords = {k: v.values.astype(str).tolist() for k, v in getattr(source, "coords", {}).items()}
+    labelled = source.coords if hasattr(source, "assign_coords") else {}
+    coords = {k: v.values.astype(str).tolist() for k, v in labelled.items()}
     values = as_numbers(source, where)
     if values.ndim not in (1, 2, 3) or not values.size:
         raise InputError(

@@ -36,8 +36,7 @@ def assign_roles(
     if not found and labels is None:
         found = _tell_labels(tables, taken)
     if found:
-        name = next(iter(found))
-        labels = tables[name].labels(found[name])
+        labels = next(tables[name].labels(column) for name, column in found.items())
     assert labels is not None
     parts = dict(opened)
     for name, table in tables.items():
@@ -222,17 +221,18 @@ def _by_name(table: Table, like: Columns) -> Roles | None:
 
 
 def _by_position(table: Table, like: Columns | None) -> Roles:
-    everything = list(range(table.width))
+    numbering = [] if like and like.names else row_numbers(table)
+    at = [i for i in range(table.width) if i not in numbering]
     if like is not None:
-        if table.width == like.count:
-            return like.features.tolist(), like.label, like.groups
-        if like.label is not None and table.width == like.count - 1:
-            return (like.features - (like.features > like.label)).tolist(), None, None
-        if table.width == len(like.features):
-            return everything, None, None
-    taken = row_numbers(table)
-    label = named_label(table, taken)
-    features = [i for i in everything if i not in taken and i != label]
+        if len(at) == like.count:
+            label, groups = (None if i is None else at[i] for i in (like.label, like.groups))
+            return [at[i] for i in like.features], label, groups
+        if like.label is not None and len(at) == like.count - 1:
+            return [at[i - (i > like.label)] for i in like.features], None, None
+        if len(at) == len(like.features):
+            return at, None, None
+    label = named_label(table, numbering)
+    features = [i for i in at if i != label]
     if like is not None and len(features) != len(like.features):
         raise InputError(
             f"{table.where}: {table.width} columns, but the training data has "

@@ -46,7 +46,7 @@ def bundle(source: Any, where: str, label: Any = None, groups: Any = None) -> Bu
         if Path(source).suffix.lower() != ".npz":
             return Bundle({"raw": source})
         where, source = str(source), load_numpy(Path(source))
-    elif hasattr(source, "coords") and not is_frame(source):
+    elif hasattr(source, "assign_coords"):
         variables = dict(source.data_vars) if hasattr(source, "data_vars") else {"X": source}
         if any(array.ndim > 1 for array in variables.values()):
             return unbundle({**_by_sample(variables), **source.coords}, where, label, groups)

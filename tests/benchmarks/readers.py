@@ -4,7 +4,8 @@
 
 Each file is read at a tenth of the size and at the full size. Every reading has a process of its
 own, and imports are not counted. gridcomb's time is all of `load`: it includes finding the
-header and the label, every check, and the conversion to a dense matrix.
+header and the label, every check, and the conversion to a dense matrix. Recent versions of
+pandas read a file on several threads, which shows in the wall ratio and not in the CPU ratio.
 """
 
 import argparse
@@ -73,13 +74,13 @@ def peak_megabytes():
 
 
 def read_once(reader, path):
-    memory, start = peak_megabytes(), time.process_time()
+    memory, cpu, wall = peak_megabytes(), time.process_time(), time.perf_counter()
     READERS[reader](str(path))
-    return time.process_time() - start, peak_megabytes() - memory
+    return time.process_time() - cpu, peak_megabytes() - memory, time.perf_counter() - wall
 
 
 def measure(reader, path, repeats):
-    """The least CPU seconds and added peak megabytes over fresh processes."""
+    """The least CPU seconds, added peak megabytes and wall seconds over fresh processes."""
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         return np.min([pool.submit(read_once, reader, path).result() for _ in range(repeats)], 0)
@@ -90,8 +91,11 @@ def main():
     parser.add_argument("--megabytes", type=float, default=100)
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
-    print("| File | MB | Rows | CPU s | Peak MB | Library | Its CPU s | Its peak MB | Time ratio |")
-    print("|---|--:|--:|--:|--:|---|--:|--:|--:|")
+    print(
+        "| File | MB | Rows | CPU s | Peak MB | Library | Its CPU s | Its peak MB "
+        "| CPU ratio | Wall ratio |"
+    )
+    print("|---|--:|--:|--:|--:|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "data.txt"
         for name, (form, library) in FORMS.items():
@@ -101,7 +105,7 @@ def main():
                 print(
                     f"| {name} | {megabytes:g} | {rows:,} | {ours[0]:.2f} | {ours[1]:.0f} "
                     f"| {library} | {theirs[0]:.2f} | {theirs[1]:.0f} "
-                    f"| {ours[0] / theirs[0]:.2f} |",
+                    f"| {ours[0] / theirs[0]:.2f} | {ours[2] / theirs[2]:.2f} |",
                     flush=True,
                 )
 

@@ -1,0 +1,59 @@
+"""Small files to read, and short ways to read them."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from gridcomb.data.load import load
+from gridcomb.data.spec import DataSpec
+from gridcomb.errors import InputError
+
+
+def read(train=None, **options):
+    return load(DataSpec.parse({"train": train, **options}))
+
+
+def refusal(function, *args, **options):
+    """The message with which a call is refused."""
+    with pytest.raises(InputError) as caught:
+        function(*args, **options)
+    assert "\n" not in str(caught.value)
+    return str(caught.value)
+
+
+def labels_of(dataset):
+    return dataset.classes[dataset.y].tolist()
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def text_of(rows, delimiter=","):
+    return "".join(delimiter.join(map(str, row)) + "\n" for row in rows)
+
+
+def idx_bytes(array):
+    array = np.asarray(array, np.uint8)
+    return bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes() + array.tobytes()
+
+
+def letter(kind, side=32):
+    """An L or a T, as 255 on 0. Neither looks the same when turned or mirrored."""
+    ink = np.zeros((8, 8), np.uint8)
+    if kind == "L":
+        ink[1:7, 2] = ink[6, 2:6] = 255
+    else:
+        ink[1, 1:6] = ink[1:7, 3] = 255
+    return np.kron(ink, np.ones((side // 8, side // 8), np.uint8))
+
+
+def letter_folders(folder, copies=3):
+    """Class folders L and T, dark on white."""
+    for kind in "LT":
+        (folder / kind).mkdir(parents=True)
+        for i in range(copies):
+            Image.fromarray(255 - letter(kind)).save(folder / kind / f"{i}.png")
+    return folder
