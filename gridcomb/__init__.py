@@ -24,10 +24,12 @@ _HOMES = {
     "run": "grid.runner",
     "svm_path": "classifiers.svm.path",
 }
-__all__ = ["__version__", *_HOMES]
+__all__ = ["__version__", "analysis", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "analysis":
+        return import_module("gridcomb.analysis")
     if name not in _HOMES:
         raise AttributeError(f"module 'gridcomb' has no attribute {name!r}")
     return getattr(import_module(f"gridcomb.{_HOMES[name]}"), name)

@@ -7,6 +7,10 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from gridcomb.analysis.gain import gain_curve
+from gridcomb.analysis.source import Source, results_of
+from gridcomb.analysis.text import NAMES
+
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&$~]")
 _LATEX = str.maketrans(
@@ -17,8 +21,9 @@ _LATEX = str.maketrans(
 )
 
 
-def cells(results: xr.Dataset) -> pd.DataFrame:
+def cells(source: Source) -> pd.DataFrame:
     """One row for each cell: its coordinates, its own figures, and its ensemble's."""
+    results = results_of(source)
     dims = list(results.error.dims)
     results = results.assign(results.diversity.to_dataset("measure"))
     first = ["family", "trained", "labels_used", "status", "error", "validation_error"]
@@ -26,6 +31,25 @@ def cells(results: xr.Dataset) -> pd.DataFrame:
     fitting.sort(key=lambda name: -results[name].ndim)
     names = list(dict.fromkeys([*first, *fitting]))
     return results.reset_coords()[names].to_dataframe(dims).reset_index()
+
+
+def gain_table(source: Source, **only: Any) -> pd.DataFrame:
+    """`gain_curve` for a paper: a row for each classifier and size, with errors in percent."""
+    curve = gain_curve(source, **only)
+    columns = {"labels used": curve.labels_used}
+    for model in "best_member", "joint", "combination":
+        columns[f"{NAMES[model]}, %"] = (100 * curve.error.sel(model=model)).round(2)
+    for rival, prefix in ("best_member", ""), ("joint", "joint "):
+        one = curve.sel(rival=rival)
+        columns |= {prefix + name: (100 * one[name]).round(2) for name in ("gain", "low", "high")}
+        columns[f"{prefix}p"] = one.p_value
+    columns["rule"] = curve.combiner
+    for dim in "ensemble", "combiner_size":
+        if results_of(source, only).sizes[dim] > 1:
+            columns[dim.replace("_", " ")] = curve[dim]
+    table = xr.Dataset({name: one.reset_coords(drop=True) for name, one in columns.items()})
+    frame = table.to_dataframe(["classifier", "train_size"]).dropna(axis=1, how="all")
+    return frame.rename_axis(["classifier", "training samples"]).reset_index()
 
 
 def to_csv(frame: pd.DataFrame) -> str:

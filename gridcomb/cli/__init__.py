@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from gridcomb.cli import catalogue, models, results, runs
+from gridcomb.cli import catalogue, models, report, results, runs
 from gridcomb.cli.printing import note
 from gridcomb.errors import InputError, RunError
 from gridcomb.version import __version__
@@ -26,7 +26,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(runs.run, runs.plan, results.show, runs.combine),
+    *(runs.run, runs.plan, results.show, report.report, runs.combine),
     *(models.train, results.export, models.predict, runs.clean),
 ):
     app.command()(command)

@@ -1,11 +1,14 @@
 """`open_run`: what a run decided for each sample."""
 
 import os
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from gridcomb.blas import one_blas_thread
 from gridcomb.combiners.combiner import Combiner
 from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.combiners.table import combiner
@@ -13,16 +16,31 @@ from gridcomb.errors import InputError, NotApplicable
 from gridcomb.grid.decisions import Decided, Stored, pooled, pooled_best
 from gridcomb.grid.index import Fit, Index
 from gridcomb.grid.results import open_results
-from gridcomb.grid.store import Store
-from gridcomb.grid.variables import CELL
+from gridcomb.grid.store import INDEX, RESULTS, Damaged, Store
+from gridcomb.grid.variables import CELL, DONE
 
 if TYPE_CHECKING:
     import xarray as xr
 
+T = TypeVar("T")
+
+
+def store_of(folder: str | os.PathLike[str]) -> Store:
+    """A run may also be named by its results."""
+    return Store(Store(folder).address.removesuffix(f"/{RESULTS}"))
+
 
 def open_run(folder: str | os.PathLike[str]) -> "Run":
     """A run's results, and the predictions and profiles behind them."""
-    return Run(Store(folder))
+    return Run(store_of(folder))
+
+
+def analyse(folder: str | os.PathLike[str], analysis: Callable[[Any], T]) -> T:
+    """`analysis` of the run, or of its results alone where its artifacts are gone."""
+    if INDEX in (store := store_of(folder)).names():
+        with suppress(Damaged):
+            return analysis(Run(store))
+    return analysis(open_results(folder))
 
 
 class Run:
@@ -31,6 +49,7 @@ class Run:
     def __init__(self, store: Store) -> None:
         self.store, self.index = store, Index.read(store)
         self.stored = Stored(store, self.index)
+        self._fit = lru_cache(64)(self.stored.fit)  # neighbouring cells share their members
 
     @cached_property
     def results(self) -> "xr.Dataset":
@@ -53,31 +72,37 @@ class Run:
             if value not in (valid := self.results[dim].values.tolist()):
                 listed = ", ".join(map(str, valid[:12])) + ", ..." * (len(valid) > 12)
                 raise InputError(f"this run has no {dim} {value!r}; it has {listed}")
-        errors = self.results.validation_error.sel({dim: [v] for dim, v in wanted.items()})
+        at = self.results[["validation_error", "best_member_validation_error"]]
+        at = at.sel({dim: [value] for dim, value in wanted.items()})
+        # Cells with no combination come last, in the order of their best members.
+        errors = at.validation_error.fillna(2 + at.best_member_validation_error)
         best = np.unravel_index(errors.fillna(np.inf).values.argmin(), errors.shape)
         return {dim: errors[dim].values.tolist()[k] for dim, k in zip(CELL, best, strict=True)}
 
     def predictions(self, **coordinates: Any) -> "xr.Dataset":
         """Labels for each test `sample`, which is its row in the data.
 
-        `truth`; `members`, by member; `best_member` and `joint`, chosen on validation; and
-        `combination`. `joint`, `combination` and `group` are there only where the run has them.
+        `truth`; `members`, by member; `best_member` and `joint`, chosen on validation;
+        `combination`; and `group`. All but the first are there only where the run has them.
+        A bootstrap lists a sample once for each draw that tested it.
         """
         import xarray as xr
 
         cell = self.choose(**coordinates)
         repeat, size, roster = cell["repeat"], cell["train_size"], self.roster(cell)
-        members = [self.stored.fit(repeat, size, fit) for fit in roster.members]
+        has = self.results[["error", "joint_error", "best_member_error"]].sel(cell).notnull()
         rows = self.stored.test_rows(repeat)
-        labels = {"truth": self.stored.truth("y")[rows], "best_member": pooled_best(members).test}
-        if np.isfinite(self.results.sel(cell).joint_error):
-            joints = [self.stored.fit(repeat, size, fit) for fit in roster.joints]
-            labels["joint"] = pooled_best(joints).test
-        if np.isfinite(self.results.sel(cell).error):
-            labels["combination"] = self._combination(cell).test
-        found: dict[str, Any] = {name: ("sample", self.classes[v]) for name, v in labels.items()}
-        each = np.stack([pooled(member).test for member in members], axis=1)
-        found["members"] = ("sample", "member"), self.classes[each]
+        found: dict[str, Any] = {"truth": ("sample", self.stored.truth("y")[rows])}
+        if has.best_member_error:
+            members = [self._fit(repeat, size, fit) for fit in roster.members]
+            found["members"] = ("sample", "member"), np.stack([pooled(m).test for m in members], 1)
+            found["best_member"] = "sample", pooled_best(members).test
+        if has.joint_error:
+            joints = [self._fit(repeat, size, fit) for fit in roster.joints]
+            found["joint"] = "sample", pooled_best(joints).test
+        if has.error:
+            found["combination"] = "sample", self._combination(cell).test
+        found = {name: (dims, self.classes[labels]) for name, (dims, labels) in found.items()}
         if (groups := self.stored.truth("groups")) is not None:
             found["group"] = "sample", groups[rows]
         return xr.Dataset(found, self._coords(cell, rows) | cell)
@@ -96,10 +121,16 @@ class Run:
         """The combination's supports on the test set, (sample, class). Built-in rules only."""
         cell = self.choose(**coordinates)
         profiles = self.profiles(**cell)
-        values = [
-            self.fitted_combiner(cell, fold)[0].supports(self.fold_profiles(cell, fold, "test"))
-            for fold in range(len(self.index.parts[cell["repeat"]]))
-        ]
+        if (status := self.results.status.sel(cell).item()) != DONE:
+            raise NotApplicable(
+                f"the cell of {cell['combiner']!r} on {cell['ensemble']!r} is {status}"
+            )
+        size, values = self.index.combiner_sizes[cell["combiner_size"]], []
+        with one_blas_thread():
+            for fold, parts in enumerate(self.stored.parts(cell["repeat"])):
+                held = self.fold_profiles(cell, fold, "validation")[:size]
+                rule = self._combiner(cell).fit(held, parts.y_validation[: len(held)])
+                values.append(rule.supports(self.fold_profiles(cell, fold, "test")))
         return (
             profiles.isel(member=0, drop=True).copy(data=np.concatenate(values)).rename("supports")
         )
@@ -122,16 +153,19 @@ class Run:
 
     def fitted_combiner(self, cell: dict[str, Any], fold: int = 0) -> tuple[Combiner, np.ndarray]:
         """The cell's combiner as the run fitted it, and its out-of-fold validation supports."""
-        name, parts = cell["combiner"], self.stored.parts(cell["repeat"])[fold]
-        if not (entry := self.index.rules[name]).builtin or entry.family == "pairwise":
-            kind = "pools machines, not profiles" if entry.builtin else "is your own code"
-            raise NotApplicable(f"combiner {name!r} {kind}, so only its decisions are stored")
-        rule = combiner(entry.base, seed=self.index.seeds[cell["repeat"]], **entry.options)
+        rule, parts = self._combiner(cell), self.stored.parts(cell["repeat"])[fold]
         profiles = self.fold_profiles(cell, fold, "validation").astype(float)
         held, size = slice(len(profiles)), self.index.combiner_sizes[cell["combiner_size"]]
         groups = None if parts.groups is None else parts.groups[held]
         rule.state, supports = CrossFit(profiles, parts.y_validation[held], size, groups).run(rule)
         return rule, supports
+
+    def _combiner(self, cell: dict[str, Any]) -> Combiner:
+        name = cell["combiner"]
+        if not (entry := self.index.rules[name]).builtin or entry.family == "pairwise":
+            kind = "pools machines, not profiles" if entry.builtin else "is your own code"
+            raise NotApplicable(f"combiner {name!r} {kind}, so only its decisions are stored")
+        return combiner(entry.base, seed=self.index.seeds[cell["repeat"]], **entry.options)
 
     def _combination(self, cell: dict[str, Any]) -> Decided:
         place = tuple(cell[dim] for dim in CELL[:4])

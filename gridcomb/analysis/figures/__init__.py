@@ -1,0 +1,1 @@
+"""Figures, as plain `matplotlib.figure.Figure`s: pyplot and its state are never touched."""

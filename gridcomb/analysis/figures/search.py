@@ -1,0 +1,39 @@
+"""The searches for the SVMs' parameters."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from gridcomb.analysis.figures import style
+from gridcomb.analysis.source import Source, results_of
+from gridcomb.errors import NotApplicable, unknown
+
+MOST_MACHINES = 45
+
+
+def plot_search(
+    source: Source, classifier: str, inputs: str, train_size: int | None = None, repeat: int = 0
+) -> Figure:
+    """Each machine's path through its kernel's parameter and C, by default at the largest size.
+
+    A linear kernel has C alone, which is drawn against the step.
+    """
+    only = {"classifier": classifier, "repeat": repeat, "train_size": train_size}
+    results = results_of(source, {dim: one for dim, one in only.items() if one is not None})
+    if inputs not in (valid := results.inputs.values.tolist()):
+        raise unknown("inputs", inputs, valid)
+    fit = results[["trace", "sigma", "C"]].sel(inputs=inputs)
+    fit = fit.isel(repeat=0, classifier=0, train_size=-1, machine=slice(MOST_MACHINES))
+    sigma, C = (fit.trace.sel(traced=name).values for name in ("sigma", "C"))
+    if np.isnan(C).all():
+        raise NotApplicable(f"{classifier!r} on {inputs!r} has no search to show")
+    end, axis = fit.sigma.values, "kernel parameter (sigma)"
+    if np.isnan(sigma).all():
+        sigma, end, axis = np.cumsum(C > 0, axis=1), np.sum(C > 0, axis=1) + 1, "step"
+    figure, ax = style.panel((3.3, 2.6))
+    ax.plot(sigma.T, C.T, ".-", color=style.PALETTE[0], alpha=0.25, linewidth=0.9, markersize=4)
+    ax.plot(end, fit.C, "o", color=style.PALETTE[1], markersize=6, mec="w", mew=0.7)
+    style.log_axis(ax, "y", C)
+    if axis != "step":
+        style.log_axis(ax, "x", sigma)
+    style.annotate(ax, style.label(inputs, 28), axis, "C")
+    return figure

@@ -1,0 +1,38 @@
+"""Numbers and names as the report and the figures write them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+NAMES = {"combination": "combination", "best_member": "best member", "joint": "joint classifier"}
+BLANK = "–"
+
+
+def plain(name: object) -> str:
+    """With control characters spelt out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
+
+
+def percent(share: float, sign: str = "") -> str:
+    if np.isnan(share):
+        return BLANK
+    value = round(100 * float(share), 2)
+    return f"{value:{sign}.2f}".replace("-", "−") if value else "0.00"
+
+
+def p_text(p: float) -> str:
+    return BLANK if np.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def about(count: float) -> str:
+    """To two significant digits."""
+    return f"{float(f'{count:.2g}'):,.0f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(sizes: Sequence[int]) -> str:
+    *first, last = (f"{size:,}" for size in sizes)
+    return f"{', '.join(first)} and {last}" if first else last

@@ -1,0 +1,34 @@
+"""The command that writes a run's report."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from gridcomb.cli.printing import note
+from gridcomb.cli.results import Folder
+from gridcomb.errors import InputError
+
+REPORT = "report.html"
+
+
+def report(
+    folder: Folder,
+    out: Annotated[Path | None, Option(metavar="FILE", help=f"[default: DIR/{REPORT}]")] = None,
+) -> None:
+    """Write the answer, figures and tables as one HTML file."""
+    if out is not None and (out.is_dir() or not out.parent.is_dir()):
+        raise InputError(f"--out {out}: expected a file in a folder that exists")
+    from gridcomb.analysis.report.page import report_html
+    from gridcomb.grid.outputs import analyse, store_of
+
+    page = analyse(folder, report_html).encode()
+    if out is None:
+        (store := store_of(folder)).put_file(REPORT, page)
+        note(f"Wrote {store.address}/{REPORT}")
+        return
+    try:
+        out.write_bytes(page)
+    except OSError as error:
+        raise InputError(f"--out {out}: {error.strerror}") from None
+    note(f"Wrote {out}")
