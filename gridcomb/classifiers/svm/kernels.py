@@ -18,7 +18,7 @@ CODES = {"rbf": RBF, "linear": LINEAR, "poly": POLY, "sigmoid": SIGMOID}
 f32 = np.float32
 LOG2_E = float(np.log2(np.e))
 _EXP2 = np.polynomial.Chebyshev.interpolate(np.exp2, 5, domain=[-0.5, 0.5])
-P0, P1, P2, P3, P4, P5 = f32(_EXP2.convert(kind=np.polynomial.Polynomial).coef)
+P0, P1, P2, P3, P4, P5 = (f32(c) for c in _EXP2.convert(kind=np.polynomial.Polynomial).coef)
 
 
 @packable
@@ -42,7 +42,7 @@ def factors(name: str, X: np.ndarray, center: np.ndarray, dtype: Any) -> np.ndar
     if name != "rbf":
         return np.asarray(X - center, dtype)
     rows = np.empty((len(X), X.shape[1] + 2), dtype)
-    np.subtract(X, center, out=rows[:, :-2], casting="same_kind")
+    np.subtract(X, center, out=rows[:, :-2], dtype=np.result_type(X, center, dtype))
     rows[:, -2] = 1
     rows[:, -1] = np.einsum("ij,ij->i", rows[:, :-2], rows[:, :-2])
     return rows
@@ -54,6 +54,8 @@ def mirrored(name: str, rows: np.ndarray) -> np.ndarray:
         return rows
     other = -2 * rows
     other[:, -2], other[:, -1] = rows[:, -1], 1
+    if rows.itemsize == 8:  # err low, so that equal rows are at distance 0 however small sigma is
+        other[:, -2] *= 1 - 4 * np.sqrt(rows.shape[1]) * np.finfo(float).eps
     return other
 
 
