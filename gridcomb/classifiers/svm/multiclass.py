@@ -8,10 +8,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from gridcomb.blas import one_blas_thread
 from gridcomb.classifiers.svm.calibration import sigmoid
 from gridcomb.jit import compiled
 
 CLIP = 1e-7
+EM_STEPS = 30
 
 
 @lru_cache(maxsize=8)
@@ -45,15 +47,22 @@ def probabilities(strategy: str, logits: np.ndarray, counts: np.ndarray) -> np.n
         return sigmoid(logits * [1, -1])
     if strategy == "ovo":
         return couple(sigmoid(logits), counts)
-    if strategy == "ova":
-        p = sigmoid(logits)
-    else:
-        # Machines repeat each other's evidence about as often as two code words differ.
-        code = code_matrix(strategy, len(counts))
-        evidence = np.einsum("sm,cm->sc", logits, code / 2) / max(_least_distance(code) / 2, 1)
-        p = np.exp(np.maximum(evidence - evidence.max(axis=1, keepdims=True), -700))
+    p = sigmoid(logits)
+    if strategy == "ecoc":
+        p = _couple_code(p, code_matrix(strategy, len(counts)))
     p = p * (counts > 0)
     return p / p.sum(axis=1, keepdims=True)
+
+
+@one_blas_thread()
+def _couple_code(positive: np.ndarray, code: np.ndarray) -> np.ndarray:
+    """Class probabilities whose sums over each machine's sides match its own, by EM steps."""
+    sides = np.hstack([code > 0, code < 0]).astype(float)
+    wanted = np.clip(np.hstack([positive, 1 - positive]), CLIP, None) / code.shape[1]
+    p = np.full((len(positive), len(code)), 1 / len(code))
+    for _ in range(EM_STEPS):
+        p *= (wanted / (p @ sides)) @ sides.T
+    return p
 
 
 def votes(decoding: str, strategy: str, f: np.ndarray, n_classes: int) -> np.ndarray:
