@@ -74,9 +74,16 @@ def class_counts(profiles: Profiles, y: Labels) -> np.ndarray:
     return np.bincount(y, minlength=profiles.shape[CLASS])
 
 
+def choices(profiles: Profiles) -> np.ndarray:
+    """The class that each member decides: (sample, member). Faster than `argmax` on short rows."""
+    chosen = np.empty(profiles.shape[:-1], np.intp)
+    _first_largest(profiles.reshape(-1, profiles.shape[CLASS]), chosen.reshape(-1))
+    return chosen
+
+
 def hits(profiles: Profiles, y: Labels) -> np.ndarray:
     """Whether each member decides each sample rightly: (sample, member)."""
-    return profiles.argmax(CLASS) == y[:, None]
+    return choices(profiles) == y[:, None]
 
 
 def accuracies(profiles: Profiles, y: Labels) -> np.ndarray:
@@ -110,3 +117,13 @@ def _add_rows(values: np.ndarray, y: Labels, sums: np.ndarray) -> None:
         row, target = values[n], sums[y[n]]
         for k in range(len(row)):
             target[k] += row[k]
+
+
+@compiled
+def _first_largest(rows: np.ndarray, chosen: np.ndarray) -> None:
+    for n in range(len(rows)):
+        best, top = 0, rows[n, 0]
+        for j in range(1, rows.shape[1]):
+            best = j if rows[n, j] > top else best
+            top = max(top, rows[n, j])
+        chosen[n] = best

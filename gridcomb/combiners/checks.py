@@ -59,5 +59,5 @@ def _checked(values: ArrayLike, what: str, axes: tuple[str, ...]) -> np.ndarray:
         place = ", ".join(f"{axis} {i}" for axis, i in zip(axes, index, strict=True))
         hint = " (logits need a softmax first)" if np.isfinite(array[index]) else ""
         raise InputError(f"{what}: {place} is {array[index]:g}; values must lie in [0, 1]{hint}")
-    array = np.require(array, np.float64, "CW")
+    array = np.require(array, np.float64, ["C", "W"])
     return array.clip(0, 1) if low < 0 or high > 1 else array

@@ -1,8 +1,7 @@
 """Many combiners on one ensemble: test decisions, and validation decisions out of fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +14,7 @@ from gridcomb.errors import InputError, NotApplicable
 from gridcomb.sampling import stratified_folds
 
 
-@dataclass(frozen=True)
-class Decisions:
+class Decisions(NamedTuple):
     """Class indices. No validation row is decided by a fit that saw its label."""
 
     validation: np.ndarray
@@ -34,7 +32,7 @@ class CrossFit:
         if groups is not None and np.shape(groups) != y.shape:
             raise InputError(f"groups: expected {len(y)} values, not shape {np.shape(groups)}")
         self.profiles, self.y = profiles, y[:size]
-        fold = _folds(self.y, None if groups is None else np.asarray(groups)[:size])
+        fold = grouped_folds(self.y, None if groups is None else np.asarray(groups)[:size], 2, 0)
         self.rows = [np.flatnonzero(fold == k) for k in (0, 1)]
         self.halves = [(profiles[rows], y[rows]) for rows in self.rows]
         self._recipe: Any = None
@@ -97,8 +95,9 @@ def _decisions(combiner: Combiner, folds: CrossFit, test: Profiles) -> Decisions
     return Decisions(decide(supports, folds.profiles), decide(on_test, test))
 
 
-def _folds(y: Labels, groups: np.ndarray | None) -> np.ndarray:
+def grouped_folds(y: Labels, groups: np.ndarray | None, k: int, seed: int) -> np.ndarray:
+    """Each row's fold: stratified as far as keeping each group whole allows."""
     if groups is None:
-        return stratified_folds(y, 2, seed=0)
+        return stratified_folds(y, k, seed)
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)
-    return stratified_folds(y[first], 2, seed=0)[group]
+    return stratified_folds(y[first], k, seed)[group]

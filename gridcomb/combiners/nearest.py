@@ -14,7 +14,7 @@ def nearest(x: np.ndarray, known: np.ndarray, k: int) -> np.ndarray:
     it, and hence no other row of the batch, can change the answer.
     """
     found, squares = np.zeros((len(x), k), np.intp), np.full((len(x), k), 1e300)
-    known = np.require(known, np.float64, "CW")
+    known = np.require(known, np.float64, ["C", "W"])
     slack = (x.shape[1] + 8) * 2.0**-23  # bounds the product's error, relative to the norms
     x32, x_norms = x.astype(np.float32), np.einsum("nk,nk->n", x, x) * (1 - slack)
     for first in range(0, len(known), COLUMNS):

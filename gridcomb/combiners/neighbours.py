@@ -12,6 +12,7 @@ from gridcomb.combiners.arrays import (
     Profiles,
     Supports,
     at_most,
+    choices,
     flat,
     hits,
     normalised,
@@ -48,7 +49,7 @@ def ola(profiles: Profiles, state: State) -> Supports:
 def lca(profiles: Profiles, state: State) -> Supports:
     """Local class accuracy: the same, on the neighbours of the class that the member names."""
     near = _near(profiles, state)
-    named = state["y"][near][:, :, None] == profiles.argmax(CLASS)[:, None, :]
+    named = state["y"][near][:, :, None] == choices(profiles)[:, None, :]
     right = (named & state["hits"][near]).sum(NEIGHBOUR)
     return _follow_best(profiles, ratio(right, named.sum(NEIGHBOUR)))
 
@@ -79,7 +80,7 @@ def _follow_best(profiles: Profiles, competence: np.ndarray) -> Supports:
 
 
 def _vote(profiles: Profiles, votes: np.ndarray) -> Supports:
-    return normalised(tally(profiles.argmax(CLASS), profiles.shape[CLASS], votes))
+    return normalised(tally(choices(profiles), profiles.shape[CLASS], votes))
 
 
 _row = partial(

@@ -50,7 +50,7 @@ def _sort_members(profiles: Profiles, values: np.ndarray, members: np.ndarray) -
 def _count_halves(rows: np.ndarray, halves: np.ndarray) -> None:
     for n in range(len(rows)):
         for j in range(rows.shape[1]):
-            value, count = rows[n, j], -1
+            value, count = rows[n, j], np.int64(-1)
             for k in range(rows.shape[1]):
                 count += np.int64(rows[n, k] < value) + np.int64(rows[n, k] <= value)
             halves[n, j] = count

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from gridcomb.classifiers.mlp import MLPOptions, fit_mlp
-from gridcomb.classifiers.svm.fit import fit_svm
+from gridcomb.classifiers.svm.fit import fit_search, fit_svm, searches
 from gridcomb.classifiers.svm.options import SVMOptions
 from gridcomb.classifiers.training import Training
 from gridcomb.combiners.arrays import (
@@ -26,12 +26,14 @@ from gridcomb.combiners.arrays import (
 )
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.softmax_regression import fit_softmax, log_probabilities
+from gridcomb.features.scaling import fit_scaler
 from gridcomb.options import Options
 from gridcomb.sampling import stratified_folds, stratified_order
 
 State = dict[str, Any]
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 SEARCH_ROWS = 2000
+SEARCH_MACHINES = 16  # each holds its own copy of the rows
 LOG_FLOOR = 1e-6  # a member's zero is strong evidence, not proof
 
 
@@ -51,25 +53,31 @@ def tune_svm(kernel: str, profiles: Profiles, y: Labels, seed: int, **given: Any
     """One search for all machines: members err too rarely to tune each on its own."""
     options = SVMOptions.parse({"kernel": kernel, "sharing": "shared", **given})
     if not options.searched:
-        return {"options": options, "parameters": None}
+        return {"options": options}
     profiles, y = _search_rows(profiles, y, seed)
     x = _inputs(profiles, _survey(profiles, y))
     training = Training.held_out(x, y, profiles.shape[CLASS], seed, fraction=0.5)
-    return {"options": options, "parameters": fit_svm(training, options).parameters}
+    (machines,) = searches(options, training.n_classes)
+    counts = class_counts(profiles, y)
+    commonest = sorted(machines, key=lambda j: -counts[j])[:SEARCH_MACHINES]
+    best = fit_search(training, options, commonest)[0].solution
+    sigma = best.kernel.parameter if kernel == "rbf" else None
+    # With nothing left to search the machines are fitted one by one, and reuse their memory.
+    return {"options": SVMOptions(kernel=options.kernel, C=best.C, sigma=sigma)}
 
 
-def fit_stacked_svm(profiles: Profiles, y: Labels, options: SVMOptions, parameters: Any) -> State:
+def fit_stacked_svm(profiles: Profiles, y: Labels, options: SVMOptions) -> State:
     """The largest output decides, so no rows need to be kept back for calibration."""
     state = _survey(profiles, y)
     x = _inputs(profiles, state)
-    model = fit_svm(Training(x, y, x[:0], y[:0], profiles.shape[CLASS]), options, parameters)
+    model = fit_svm(Training(x, y, x[:0], y[:0], profiles.shape[CLASS]), options)
     return state | {"machines": model.expansion}
 
 
 def stacked_svm(profiles: Profiles, state: State) -> Supports:
     outputs = state["machines"].decisions(_inputs(profiles, state)).astype(np.float64)
-    if outputs.shape[1] == 1:  # two classes share one machine
-        outputs = np.hstack([-outputs, outputs])
+    if outputs.shape[1] == 1:  # two classes share one machine, positive for the first
+        outputs = np.hstack([outputs, -outputs])
     return among(state["present"], logistic(outputs))
 
 
@@ -78,20 +86,28 @@ def with_seed(profiles: Profiles, y: Labels, seed: int, **options: Any) -> State
 
 
 def fit_stacked_mlp(profiles: Profiles, y: Labels, seed: int, hidden: int) -> State:
+    """The network's learning rate is meant for inputs of unit variance."""
     state = _survey(profiles, y)
-    training = Training.held_out(_inputs(profiles, state), y, profiles.shape[CLASS], seed)
-    return state | {"network": fit_mlp(training, MLPOptions.parse({"hidden": hidden}))}
+    x = _inputs(profiles, state)
+    scaler = fit_scaler(x, "center")
+    training = Training.held_out(scaler(x), y, profiles.shape[CLASS], seed)
+    network = fit_mlp(training, MLPOptions.parse({"hidden": hidden}))
+    return state | {"scaler": scaler, "network": network}
 
 
 def stacked_mlp(profiles: Profiles, state: State) -> Supports:
-    supports = state["network"].profiles(_inputs(profiles, state)).astype(np.float64)
-    return among(state["present"], supports)
+    supports = state["network"].profiles(state["scaler"](_inputs(profiles, state)))
+    return among(state["present"], supports.astype(np.float64))
 
 
 def tune_logistic(profiles: Profiles, y: Labels, seed: int, C: float | None) -> State:
-    """Weaken the penalty for as long as the log loss of two folds falls."""
+    """Weaken the penalty for as long as the log loss of two folds falls.
+
+    What carries over to the full fit is the penalty for each row, not C itself.
+    """
     if C is not None or len(y) < 2:
         return {"C": C or 1.0}
+    n_samples = len(y)
     profiles, y = _search_rows(profiles, y, seed)
     x, fold = _logs(_inputs(profiles, _survey(profiles, y))), stratified_folds(y, 2, seed) == 0
     fits: list[Any] = [None, None]
@@ -105,7 +121,7 @@ def tune_logistic(profiles: Profiles, y: Labels, seed: int, C: float | None) -> 
         if loss >= least:
             break
         best, least = float(candidate), loss
-    return {"C": best}
+    return {"C": best * len(y) / 2 / n_samples}
 
 
 def fit_stacked_logistic(profiles: Profiles, y: Labels, C: float) -> State:
@@ -127,7 +143,8 @@ def _survey(profiles: Profiles, y: Labels) -> State:
 
 
 def _inputs(profiles: Profiles, state: State) -> np.ndarray:
-    return flat(profiles.take(state["order"], MEMBER)).astype(np.float32)
+    x = flat(profiles.take(state["order"], MEMBER)).astype(np.float32)
+    return x * (x >= LOG_FLOOR)  # the products of smaller ones would underflow, and slowly
 
 
 def _logs(x: np.ndarray) -> np.ndarray:

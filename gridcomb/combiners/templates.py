@@ -110,6 +110,7 @@ def euclidean(x: Array, t: Array) -> Array:
 
 def angular(x: Array, t: Array) -> Array:
     """Cosine of the angle"""
+    x, t = normalised(x), normalised(t)  # or the squares of tiny supports would underflow
     return ratio(x @ t.T, np.sqrt(row_sums(x * x) * row_sums(t * t).T))
 
 

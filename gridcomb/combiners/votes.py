@@ -14,6 +14,7 @@ from gridcomb.combiners.arrays import (
     accuracies,
     among,
     at_most,
+    choices,
     class_counts,
     log,
     normalised,
@@ -31,7 +32,7 @@ class BayesForm(Options):
 
 
 def vote(profiles: Profiles) -> Supports:
-    return tally(profiles.argmax(CLASS), profiles.shape[CLASS]) / profiles.shape[MEMBER]
+    return tally(choices(profiles), profiles.shape[CLASS]) / profiles.shape[MEMBER]
 
 
 def log_odds(profiles: Profiles, y: Labels) -> np.ndarray:
@@ -41,14 +42,14 @@ def log_odds(profiles: Profiles, y: Labels) -> np.ndarray:
 
 
 def weighted_vote(profiles: Profiles, weights: np.ndarray) -> Supports:
-    return tally(profiles.argmax(CLASS), profiles.shape[CLASS], weights)
+    return tally(choices(profiles), profiles.shape[CLASS], weights)
 
 
 def fit_naive_bayes(profiles: Profiles, y: Labels, form: str) -> dict[str, np.ndarray]:
     c = profiles.shape[CLASS]
     at_most(MAX_CONFUSION, profiles.shape[MEMBER] * c * c, "confusion matrix entries")
     counts = class_counts(profiles, y)
-    confusion = tally(profiles.argmax(CLASS).T * c + y, c * c).reshape(-1, c, c)  # said, true
+    confusion = tally(choices(profiles).T * c + y, c * c).reshape(-1, c, c)  # said, true
     if form == "xu":
         said = confusion.sum(CLASS, keepdims=True)
         prior, factors = counts > 0, np.where(said, confusion / np.maximum(said, 1), 1 / c)
@@ -60,7 +61,7 @@ def fit_naive_bayes(profiles: Profiles, y: Labels, form: str) -> dict[str, np.nd
 
 
 def naive_bayes(profiles: Profiles, state: dict[str, np.ndarray]) -> Supports:
-    said = profiles.argmax(CLASS).T
+    said = choices(profiles).T
     evidence = sum(table[labels] for table, labels in zip(state["log_factors"], said, strict=True))
     return normalised(among(state["prior"] > 0, softmax(log(state["prior"]) + evidence)))
 
@@ -72,7 +73,7 @@ def fit_bks(profiles: Profiles, y: Labels) -> dict[str, Any]:
     """
     c = profiles.shape[CLASS]
     cell, levels = np.zeros(len(y), np.intp), []
-    for said in profiles.argmax(CLASS).T:
+    for said in choices(profiles).T:
         codes, cell = np.unique(cell * c + said, return_inverse=True)
         levels.append(codes)
     counts = np.bincount(cell * c + y, minlength=len(levels[-1]) * c).reshape(-1, c)
@@ -92,7 +93,7 @@ def bks_vote(profiles: Profiles, state: dict[str, Any]) -> Supports:
 
 def _look_up(profiles: Profiles, state: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     cell, seen = np.zeros(len(profiles), np.intp), np.ones(len(profiles), bool)
-    for codes, said in zip(state["levels"], profiles.argmax(CLASS).T, strict=True):
+    for codes, said in zip(state["levels"], choices(profiles).T, strict=True):
         code = cell * profiles.shape[CLASS] + said
         cell = np.searchsorted(codes[:-1], code)
         seen &= codes[cell] == code

@@ -17,6 +17,7 @@ from gridcomb.combiners.arrays import (
     accuracies,
     among,
     at_most,
+    choices,
     class_counts,
     class_means,
     flat,
@@ -51,7 +52,7 @@ def committee_per_class(profiles: Profiles, weights: np.ndarray) -> Supports:
 
 def dynamic_weights(profiles: Profiles) -> Supports:
     """Each member weighs as much as it is sure of this sample."""
-    certainty = np.take_along_axis(profiles, profiles.argmax(CLASS)[..., None], CLASS)[..., 0]
+    certainty = np.take_along_axis(profiles, choices(profiles)[..., None], CLASS)[..., 0]
     return np.einsum("nij,ni->nj", profiles, normalised(certainty))
 
 
@@ -129,7 +130,7 @@ def greedy_selection(profiles: Profiles, y: Labels, rounds: int) -> np.ndarray:
         member = np.argmin(2 * shared + products.diagonal())
         picks[member] += 1
         shared += products[member]
-        if (error := picks @ shared / size**2) < least * (1 - EPS):
+        if (error := float(picks @ shared) / size**2) < least * (1 - EPS):
             best, least = picks / size, error
     return best
 
