@@ -1,0 +1,327 @@
+"""`CombinedClassifier`: any scikit-learn classifiers under any rule of the table."""
+
+from collections import Counter
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import check_cv
+from sklearn.utils import Tags, check_random_state, get_tags, indexable
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gridcomb.classifiers.svm.calibration import calibrate, logits, sigmoid
+from gridcomb.combiners import table
+from gridcomb.combiners.arrays import normalised
+from gridcomb.combiners.checks import checked_profiles, checked_supports
+from gridcomb.combiners.combiner import Combiner, decide
+from gridcomb.combiners.evaluate import CrossFit, grouped_folds
+from gridcomb.combiners.rejection import Thresholds, check_reliability, choose_thresholds
+from gridcomb.combiners.rule import Rule
+from gridcomb.errors import InputError
+
+Splits = list[tuple[np.ndarray, np.ndarray]]
+NUDGE = 1e-9  # puts the winner of a tie first among the probabilities
+
+
+class Member(NamedTuple):
+    name: str
+    estimator: Any
+    columns: Any = None
+
+
+class CombinedClassifier(ClassifierMixin, BaseEstimator):
+    """Classifiers whose outputs a rule combines, with rejection if you want it.
+
+    Parameters
+    ----------
+    members : a list of `estimator`, `(name, estimator)` or `(name, estimator, columns)`.
+        Columns are indices, a slice, a mask or a DataFrame's names. Each member is cloned and
+        fitted; wrap a fitted one in `FrozenEstimator` to keep it, and give `fit` other rows.
+    combiner : a rule's name, or `gridcomb.combiner(name, **options)`
+    cv : a number of folds, or a splitter. The rule learns from profiles made out of fold.
+    reliability : the share of accepted samples that should be right; None rejects nothing
+    random_state : seeds the folds, and a stacked rule given by name
+    n_jobs : how many members and folds are fitted at once
+
+    Attributes
+    ----------
+    members_ : the fitted (name, estimator, columns)
+    combiner_ : the fitted rule
+    thresholds_ : the least `top` support and `margin` that are accepted
+    """
+
+    def __init__(
+        self,
+        members: Any,
+        combiner: str | Rule | Combiner = "mean",
+        *,
+        cv: Any = 5,
+        reliability: float | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.members = members
+        self.combiner = combiner
+        self.cv = cv
+        self.reliability = reliability
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Rows that share a value of `groups` stay in one fold."""
+        members = self._checked_members()
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        rule = self.combiner
+        rule = replace(rule) if isinstance(rule, Combiner) else table.combiner(rule, seed=seed)
+        if self.reliability is not None:
+            check_reliability(self.reliability)
+        y = validate_data(self, y=y)
+        X, y, groups = indexable(_table(X), y, groups)
+        validate_data(self, X, skip_check_array=True)
+        check_classification_targets(y)
+        self.classes_ = _classes(members, y)
+        indices = np.searchsorted(self.classes_, y)
+        groups = None if groups is None else np.asarray(groups)
+        for member in members:
+            _view(member, _rows(X, np.arange(1)))  # a wrong column is refused before any fit
+
+        learns = rule.rule.trained or self.reliability is not None
+        crossed = [m for m in members if learns or not _gives_probabilities(m)]
+        splits = self._splits(crossed, X, indices, groups, seed) if crossed else []
+        parallel = Parallel(self.n_jobs)
+        self.members_ = parallel(delayed(_fitted)(member, X, y) for member in members)
+        self.calibrations_, self.combiner_, self.thresholds_ = {}, rule, Thresholds()
+        if not crossed:
+            return self
+
+        job = delayed(_held_outputs)
+        parts = iter(parallel(job(m, X, y, s, self.classes_) for m in crossed for s in splits))
+        outputs = {m.name: np.vstack([next(parts) for _ in splits]) for m in crossed}
+        held = np.concatenate([rows for _, rows in splits])
+        for member in crossed:
+            if not _gives_probabilities(member):
+                self.calibrations_[member.name] = _platt(outputs[member.name], indices[held])
+        if learns:
+            profiles = self._profiles(outputs)
+            rule.fit(profiles, indices[held])
+        if self.reliability is not None:
+            # A trained rule flatters itself on its own rows, so it too is judged out of fold.
+            units = held if groups is None else groups[held]
+            _, supports = CrossFit(profiles, indices[held], None, units).run(rule)
+            self.thresholds_ = choose_thresholds(
+                supports, indices[held], self.reliability, decisions=decide(supports, profiles)
+            )
+        return self
+
+    def profiles(self, X: Any) -> np.ndarray:
+        """The members' probabilities, (sample, member, class)."""
+        check_is_fitted(self, "combiner_")
+        X = _table(X)
+        if X.ndim == 1 and hasattr(self, "n_features_in_"):
+            raise InputError("X has one dimension. Reshape your data to (sample, feature)")
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return self._profiles({m.name: _outputs(m, X, self.classes_) for m in self.members_})
+
+    def predict(self, X: Any) -> np.ndarray:
+        """A label for every sample, rejected or not."""
+        profiles = self.profiles(X)
+        return self.classes_[self.combiner_.predict(profiles)]
+
+    def predict_or_reject(self, X: Any) -> np.ma.MaskedArray:
+        """The labels, masked where a sample is rejected, so that no label stands for rejection."""
+        supports, decisions = self._decided(X)
+        return np.ma.masked_array(self.classes_[decisions], ~self.thresholds_.accepts(supports))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The rule's supports, scaled to sum to 1. Few rules make them calibrated."""
+        supports, decisions = self._decided(X)
+        shares = normalised(supports)
+        shares[np.arange(len(shares)), decisions] += NUDGE
+        return normalised(shares)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Each member is a parameter under its name, and its own are `name__parameter`."""
+        params = super().get_params(deep)
+        for name, estimator, _ in _listed(self.members) if deep else ():
+            if isinstance(estimator, BaseEstimator):
+                params[name] = estimator
+                params |= {f"{name}__{key}": v for key, v in estimator.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        self.members = params.pop("members", self.members)
+        members = _listed(self.members)
+        if any(member.name in params for member in members):
+            self.members = [(name, params.pop(name, old), cols) for name, old, cols in members]
+        return super().set_params(**params)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        estimators = [m.estimator for m in _listed(self.members)]
+        inputs = [get_tags(one).input_tags for one in estimators if isinstance(one, BaseEstimator)]
+        tags.input_tags.allow_nan = all(one.allow_nan for one in inputs)
+        tags.input_tags.sparse = all(one.sparse for one in inputs)
+        tags.input_tags.positive_only = any(one.positive_only for one in inputs)
+        return tags
+
+    def _checked_members(self) -> list[Member]:
+        members = _listed(self.members)
+        if not members:
+            raise InputError(f"members: expected a list of classifiers, not {self.members!r:.60}")
+        taken = set(self.get_params(deep=False))
+        for name, estimator, _ in members:
+            if not isinstance(estimator, BaseEstimator) or not is_classifier(estimator):
+                raise InputError(
+                    "members: expected classifier, (name, classifier) or (name, classifier, "
+                    f"columns); {estimator!r:.60} is not a scikit-learn classifier"
+                )
+            if name in taken or "__" in name:
+                raise InputError(f"members: the name {name!r} is taken, or holds '__'")
+            taken.add(name)
+        return members
+
+    def _splits(
+        self, members: list[Member], X: Any, y: np.ndarray, groups: np.ndarray | None, seed: int
+    ) -> Splits:
+        """Rows to fit on, with rows to give the rule. `y` holds class indices."""
+        if all(isinstance(member.estimator, FrozenEstimator) for member in members):
+            return [(np.arange(0), np.arange(len(y)))]
+        if isinstance(self.cv, Integral):
+            if self.cv < 2:
+                raise InputError(f"cv: expected two folds or more, not {self.cv}")
+            fold = grouped_folds(y, groups, min(int(self.cv), len(y)), seed)
+            splits = [(fold != k, fold == k) for k in np.unique(fold)]
+        else:
+            splits = list(check_cv(self.cv, y, classifier=True).split(X, y, groups))
+        rows = np.arange(len(y))
+        splits = [(rows[kept], rows[held]) for kept, held in splits if len(rows[held])]
+        if not splits:
+            raise InputError("cv: no rows are held out for the combiner")
+        for kept, held in splits:
+            if np.isin(held, kept).any():
+                raise InputError("cv: a split holds out rows that it also trains on")
+            if len(np.unique(y[kept])) < 2:
+                lost = self.classes_[np.setdiff1d(y, y[kept])].tolist()[0]
+                raise InputError(f"class {lost!r} has too few samples or groups to fill the folds")
+        return splits
+
+    def _profiles(self, outputs: dict[str, np.ndarray]) -> np.ndarray:
+        for name, calibration in self.calibrations_.items():
+            outputs[name] = normalised(sigmoid(logits(calibration, outputs[name])))
+        return checked_profiles(np.stack(list(outputs.values()), axis=1))
+
+    def _decided(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        profiles = self.profiles(X)
+        supports = self.combiner_.supports(profiles)
+        return supports, decide(supports, profiles)
+
+
+def _listed(members: Any) -> list[Member]:
+    """The members, unchecked. One without a name is called after its class."""
+    listed, seen = [], Counter[str]()
+    for item in members if isinstance(members, list | tuple) else ():
+        if isinstance(item, list | tuple) and len(item) in (2, 3) and isinstance(item[0], str):
+            listed.append(Member(*item))
+        else:
+            seen[name := type(_thawed(item)).__name__.lower()] += 1
+            listed.append(Member(name if seen[name] == 1 else f"{name}-{seen[name]}", item))
+    return listed
+
+
+def _thawed(estimator: Any) -> Any:
+    return estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
+
+
+def _classes(members: list[Member], y: np.ndarray) -> np.ndarray:
+    """A frozen member may know more classes than y holds, or fewer, but not other ones."""
+    classes = np.unique(y)
+    frozen = [member for member in members if isinstance(member.estimator, FrozenEstimator)]
+    for member in frozen:
+        check_is_fitted(member.estimator.estimator)
+    for name, estimator, _ in sorted(frozen, key=lambda member: -len(member.estimator.classes_)):
+        known, given = set(estimator.classes_.tolist()), set(classes.tolist())
+        if known > given:
+            classes = np.unique(estimator.classes_)
+        elif not known <= given:
+            raise InputError(
+                f"member {name!r} was fitted on the labels {sorted(known)!r:.60}, "
+                f"but the classes are {sorted(given)!r:.60}"
+            )
+    if len(classes) < 2:
+        raise InputError("y needs two classes or more, but holds no more than one class")
+    return classes
+
+
+def _table(X: Any) -> Any:
+    """The members check X themselves: it may hold text, gaps or images."""
+    if issparse(X):
+        return X.tocsr()
+    return X if hasattr(X, "iloc") else np.asarray(X)
+
+
+def _rows(X: Any, rows: np.ndarray) -> Any:
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+def _view(member: Member, X: Any) -> Any:
+    if (columns := member.columns) is None:
+        return X
+    try:
+        if not hasattr(X, "iloc"):
+            return X[:, columns]
+        keys = [columns.start, columns.stop] if isinstance(columns, slice) else np.ravel(columns)
+        return (X.loc if any(isinstance(key, str) for key in keys) else X.iloc)[:, columns]
+    except (IndexError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"member {member.name!r}: columns {columns!r:.60}: {error}") from None
+
+
+def _fitted(member: Member, X: Any, y: np.ndarray) -> Member:
+    estimator = clone(member.estimator)  # a frozen one is its own clone, and ignores `fit`
+    estimator.fit(_view(member, X), y)
+    return member._replace(estimator=estimator)
+
+
+def _held_outputs(
+    member: Member, X: Any, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], classes: np.ndarray
+) -> np.ndarray:
+    kept, held = split
+    return _outputs(_fitted(member, _rows(X, kept), y[kept]), _rows(X, held), classes)
+
+
+def _gives_probabilities(member: Member) -> bool:
+    return hasattr(member.estimator, "predict_proba")
+
+
+def _outputs(member: Member, X: Any, classes: np.ndarray) -> np.ndarray:
+    """Probabilities or else margins, with a column for every class, known to the member or not."""
+    estimator, X = member.estimator, _view(member, X)
+    if _gives_probabilities(member):
+        absent = 0.0
+        given = checked_supports(estimator.predict_proba(X), f"member {member.name!r}")
+    elif hasattr(estimator, "decision_function") and not _scores_pairs(estimator):
+        absent, given = -1.0, estimator.decision_function(X)
+        given = np.outer(given, [-1, 1]) if given.ndim == 1 else given
+    else:
+        absent, given = -1.0, np.where(estimator.predict(X)[:, None] == estimator.classes_, 1, -1)
+    outputs = np.full((len(given), len(classes)), absent)
+    outputs[:, np.searchsorted(classes, estimator.classes_)] = given
+    return outputs
+
+
+def _scores_pairs(estimator: Any) -> bool:
+    """Whether its decision function has a column for each pair of classes."""
+    settings = _thawed(estimator).get_params().items()
+    return any(k.endswith("decision_function_shape") and v == "ovo" for k, v in settings)
+
+
+def _platt(margins: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A sigmoid for each class's margin."""
+    sides, weights = np.where(y == np.arange(margins.shape[1])[:, None], 1, -1), np.ones(len(y))
+    pairs = zip(margins.T, sides, strict=True)
+    return np.array([calibrate("platt", f, side, weights) for f, side in pairs])
