@@ -19,7 +19,7 @@ def mnist_profiles(train=2000, validation=10_000, test=10_000):
     (path,) = (DATA / "mnist").glob("train-images*")
     images, y = parse_idx(path, read_bytes(path)), idx_labels(path).astype(int)
     rows = stratified_order(y, 0)[: train + validation + test]
-    images, y, end = (images[rows] / 255).astype(np.float32), y[rows], train + validation
+    images, y, end = images[rows], y[rows], train + validation
     members = []
     for X in extract(images, [feature_set(name) for name in FEATURES]):
         X = (X - X[:train].mean(0)) / X[:train].std(0).clip(1e-6)
