@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -74,11 +75,10 @@ def first_rows(path: Path, text: bytes, spaces: bool = True) -> tuple[str, list[
     candidates = {}
     for delimiter in ",\t;| " if spaces else ",\t;|":
         if delimiter == "," or delimiter.encode() in head:
-            try:
-                candidates[delimiter] = list(islice(rows_of(path, head, delimiter), 200))
-            except InputError:
-                continue
-    if not any(candidates.values()):
+            with suppress(InputError):
+                if rows := list(islice(rows_of(path, head, delimiter), 200)):
+                    candidates[delimiter] = rows
+    if not candidates:
         list(rows_of(path, head, ","))
         raise InputError(f"{path}: there are no rows in this file")
 
@@ -86,7 +86,7 @@ def first_rows(path: Path, text: bytes, spaces: bool = True) -> tuple[str, list[
         rows = candidates[delimiter][-30:]
         # Spaces and commas also occur within cells, so they need a clear lead.
         numbers = sum(row.numbers for row in rows) / (2 if delimiter == " " else 1)
-        splits = bool(rows) and usual_width(rows) > 1 and (delimiter != " " or numbers > 0)
+        splits = usual_width(rows) > 1 and (delimiter != " " or numbers > 0)
         return splits, numbers, splits == (delimiter != ",")
 
     delimiter = max(candidates, key=merit)

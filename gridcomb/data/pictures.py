@@ -1,6 +1,7 @@
 """Image files: one alone, a folder of them, or a folder of class folders."""
 
 import re
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -71,7 +72,8 @@ def read_picture(path: Path) -> np.ndarray:
     from PIL import Image, ImageOps
 
     try:
-        with Image.open(path, formats=_FORMATS) as file:
+        # Pillow warns of damaged EXIF data, and of sizes that are refused here anyway.
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as file:
             within(path, pixels=file.width * file.height)
             file.draft("L", (2 * LARGEST_SIDE,) * 2)
             image = ImageOps.exif_transpose(file)
@@ -81,11 +83,11 @@ def read_picture(path: Path) -> np.ndarray:
             image = image if image.mode == "LA" else image.convert("L")
     except InputError:
         raise
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except Image.DecompressionBombError:
         raise InputError(f"{path}: the image's size is past the limit on pixels") from None
     except Image.UnidentifiedImageError:
         raise InputError(f"{path}: this is not a readable image ({', '.join(_FORMATS)})") from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except (OSError, ValueError, TypeError, SyntaxError, EOFError) as error:
         raise unreadable(path, error) from None
     if image.mode == "LA":
         # Transparency is the ground, so it takes the shade that the ink is not.

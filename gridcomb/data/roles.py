@@ -1,6 +1,5 @@
 """Which columns of a table are the label, the groups and the features."""
 
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from gridcomb.data.table import Table
 from gridcomb.errors import InputError
 
 _ASK = "name it with `label` (--label): a column's name, or its index, where -1 is the last"
-_ALIKE = 0.9  # two columns that agree this often are meant to be the same
 
 
 def assign_roles(
@@ -51,6 +49,8 @@ def assign_roles(
         notes += [
             f"{table.title(i)} left out" for i in sorted(ignored[name] - {label, groups.get(name)})
         ]
+        if features[:1] == [0] and len(table) > 10 and _counts_rows(table):
+            notes.append(f"{table.title(0)} counts the rows, so it may belong under `ignore`")
         parts[name] = _part(table, columns, notes, narrow=True)
     return parts
 
@@ -109,6 +109,11 @@ def row_numbers(table: Table) -> list[int]:
     ]
 
 
+def _counts_rows(table: Table) -> bool:
+    cells = table.frame.iloc[:, 0]
+    return cells.dtype.kind in "iuf" and bool((cells.diff().iloc[1:] == 1).all())
+
+
 def _all_whole(table: Table, column: int) -> bool:
     cells = table.frame.iloc[:, column]
     return cells.dtype.kind != "f" or not (cells != cells.round()).any()
@@ -146,13 +151,11 @@ def _tell_labels(tables: dict[str, Table], taken: dict[str, Any]) -> dict[str, i
     samples = {name: table.sample(5000) for name, table in tables.items()}
     for end in (-1, 0):
         ends = {name: _free(table, taken[name])[end] for name, table in tables.items()}
-        for one, other in combinations(tables, 2):
-            column = samples[one][:, ends[one]]
-            if (
-                len(_class_sizes(column))
-                and np.mean(column == samples[other][:, ends[other]]) >= _ALIKE
-            ):
-                return {one: ends[one]}
+        columns = {name: samples[name][:, column] for name, column in ends.items()}
+        for one in (column for column in columns.values() if len(_class_sizes(column))):
+            alike = {name: ends[name] for name, other in columns.items() if _alike(one, other)}
+            if len(alike) > 1:
+                return alike
     name, table = next(iter(tables.items()))
     if len(tables) == 1 and not set(table.text_columns()) - taken[name]:
         free = _free(table, taken[name])
@@ -163,6 +166,11 @@ def _tell_labels(tables: dict[str, Table], taken: dict[str, Any]) -> dict[str, i
         if len(at_ends) == 1 and at_ends in (list(sizes), even):
             return {name: at_ends[0]}
     raise InputError(f"{table.where}: cannot tell which column is the label; {_ASK}")
+
+
+def _alike(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two columns are meant as the same labels, if with slips or counted from 1."""
+    return any(np.mean(one == other + shift) >= 0.9 for shift in (0, 1, -1))
 
 
 def _free(table: Table, taken: Any) -> list[int]:

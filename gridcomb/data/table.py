@@ -137,12 +137,12 @@ class Table:
 
 def _side_by_side(arrays: list[np.ndarray], dtype: type) -> np.ndarray:
     """Columns as one matrix in row order, turned in tiles that stay in the cache."""
-    matrix = np.empty((len(arrays[0]), len(arrays)), dtype)
+    matrix: np.ndarray = np.empty((len(arrays[0]), len(arrays)), dtype)
     with np.errstate(over="ignore"):
         for left in range(0, len(arrays), 64):
             for top in range(0, len(matrix), 3000):
-                tile = np.array([a[top : top + 3000] for a in arrays[left : left + 64]], dtype)
-                matrix[top : top + 3000, left : left + 64] = tile.T
+                tile = [array[top : top + 3000] for array in arrays[left : left + 64]]
+                matrix[top : top + 3000, left : left + 64] = np.array(tile, dtype).T
     return matrix
 
 

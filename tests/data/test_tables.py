@@ -191,6 +191,7 @@ def test_a_short_row_does_not_slide_into_an_ignored_column(tmp_path):
     ("content", "cause"),
     [
         ("", "no rows"),
+        (",,\n,,\n", "no rows"),
         ("a,b,class\n", "no samples"),
         ("a,class\n1,x\n2,x\n", "every sample is of class 'x'"),
         ("class\na\nb\na\nb\n", "no feature columns"),
@@ -278,6 +279,12 @@ def test_a_column_of_remarks_can_be_ignored(tmp_path):
     path = write(tmp_path / "t.csv", text_of([[*NAMES, "note"], *([*r, "seen"] for r in ROWS)]))
     assert "`ignore`" in refusal(read, path)
     assert_clean(read(path, ignore=["note"]))
+
+
+def test_a_column_that_counts_the_rows_is_pointed_out(tmp_path):
+    path = write(tmp_path / "t.csv", text_of([i, *row] for i, row in enumerate(ROWS, 1)))
+    assert "column 0 counts the rows" in read(path).summary
+    assert_clean(read(path, ignore=[0]))
 
 
 def test_two_spellings_of_a_class_are_pointed_out(tmp_path):

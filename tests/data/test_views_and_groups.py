@@ -47,7 +47,11 @@ def test_a_label_column_repeated_in_a_view_is_not_a_feature(tmp_path):
 
 @pytest.mark.parametrize(
     ("labels", "cause"),
-    [(Y[:11], "view 'b' has 11 rows"), ([*Y[:11], 0], "view 'b' has label 0 for sample 12")],
+    [
+        ([1, 2, 3] * 4, "view 'b' has label 1 for sample 1"),
+        (Y[:11], "view 'b' has 11 rows"),
+        ([*Y[:11], 0], "view 'b' has label 0 for sample 12"),
+    ],
 )
 def test_views_that_disagree_are_refused_by_name(tmp_path, labels, cause):
     a, b = view(tmp_path / "a.csv", X[:, :4]), view(tmp_path / "b.csv", X[:, 4:], labels)
