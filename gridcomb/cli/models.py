@@ -1,19 +1,21 @@
 """`train` and `predict`. The libraries load inside the commands, so that `--help` is instant."""
 
-import sys
+import re
 import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
-from unicodedata import category
 
 from typer import Argument, Option
 
+from gridcomb.cli.printing import note, printable, size_text
 from gridcomb.errors import InputError
 
 if TYPE_CHECKING:
     from gridcomb.data.dataset import Samples
     from gridcomb.models.model import Model, Verdict
 
+# These would break a line or steer a terminal. All else in a label is printed as it is.
+_CONTROLS = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\u2028\\u2029]")
 Folder = Annotated[
     Path | None, Option("--data", metavar="DIR", help="Folder with a named set's original files.")
 ]
@@ -22,7 +24,7 @@ Folder = Annotated[
 def train(
     data: Annotated[str, Argument(help="A file, a folder of class folders, or a named set.")],
     model: Annotated[Path, Argument(help="The model file to write.")],
-    classifier: Annotated[str, Option(help="A type from `gridcomb list`, or cascade.")] = "svm-rbf",
+    classifier: Annotated[str, Option(help="A type from `gridcomb list`.")] = "svm-rbf",
     features: Annotated[
         list[str] | None, Option(metavar="NAME,...", help="Feature sets, which are joined.")
     ] = None,
@@ -52,28 +54,29 @@ def train(
     from gridcomb.data.load import load
     from gridcomb.data.spec import DataSpec
     from gridcomb.models.file import check_writable, save_model
-    from gridcomb.models.train import Recipe, options_for, samples_of, train_model
+    from gridcomb.models.train import Recipe, check_spec, options_for, samples_of, train_model
 
     check_writable(model)
     scopes = _scoped(settings or [])
     options = options_for(classifier, scopes.pop("", {}))
-    given = {"name" if _is_named(data) else "train": data, "test": test, "header": header}
-    given["label"] = int(label) if label and label.removeprefix("-").isdecimal() else label
-    spec = DataSpec.parse(given | scopes.pop("data", {}), "data").resolved(Path())
+    column = int(label) if label and label.removeprefix("-").isdecimal() else label
+    origin = "name" if _is_named(data) else "train"
+    given = {origin: data, "test": test, "label": column, "header": header}
+    spec = check_spec(DataSpec.parse(given | scopes.pop("data", {}), "data").resolved(Path()))
     names = [name.strip() for item in features or [] for name in item.split(",")]
     recipe = Recipe(options, names, scopes, reliability, seed)
     dataset = load(spec, folder)
-    _say(dataset.summary)
+    note(dataset.summary)
     trained = train_model(dataset, spec, recipe, workers or cpu_count())
     save_model(trained, model)
-    _say(f"Wrote {model}, {model.stat().st_size / 1000:,.0f} kB: {trained.summary}")
+    note(f"Wrote {model}, {size_text(model.stat().st_size)}: {trained.summary}")
 
     rows = np.arange(len(dataset.y))
     if dataset.n_test:
         rows = rows[-dataset.n_test :]
-        _say(f"On the test set: {_score(trained.judge(samples_of(dataset, rows)))}")
+        note(f"On the test set: {_score(trained.judge(samples_of(dataset, rows)))}")
     if trained.cascade is not None:
-        _say("Stages, on the test set:" if dataset.n_test else "Stages, on the training images:")
+        note("Stages, on the test set:" if dataset.n_test else "Stages, on the training images:")
         _report_stages(trained, samples_of(dataset, rows))
 
 
@@ -95,11 +98,14 @@ def predict(
         whole, test = NAMED[source].sources(folder)
         source = whole if test is None else test
     verdict = loaded.decide(source)
-    lines = {label: _printable(str(label)) for label in loaded.classes.tolist()}
+    lines = {
+        label: _CONTROLS.sub(lambda c: printable(c[0]), str(label))
+        for label in loaded.classes.tolist()
+    }
     pairs = zip(verdict.labels.tolist(), verdict.accepted.tolist(), strict=True)
     print("\n".join(lines[label] if accepted else "" for label, accepted in pairs), flush=True)
     if verdict.truth is not None:
-        _say(_score(verdict, set(lines)))
+        note(_score(verdict, set(lines)))
 
 
 def _is_named(data: str) -> bool:
@@ -142,18 +148,9 @@ def _score(verdict: "Verdict", classes: set[Any] | None = None) -> str:
 
 def _report_stages(model: "Model", samples: "Samples") -> None:
     assert model.cascade and samples.images is not None and samples.labels is not None
-    _say(f"  {'stage':<16}{'reached':>9}{'decided':>9}{'share':>9}{'error':>9}{'seconds':>9}")
+    note(f"  {'stage':<16}{'reached':>9}{'decided':>9}{'share':>9}{'error':>9}{'seconds':>9}")
     for row in model.cascade.report(samples.images, model.classes.searchsorted(samples.labels)):
         error = f"{row.error:.2%}" if row.decided else "-"
         seconds = row.feature_seconds + row.classifier_seconds
         counts = f"{row.reached:>9,}{row.decided:>9,}{row.share:>9.1%}"
-        _say(f"  {row.name:<16}{counts}{error:>9}{seconds:>9.3f}")
-
-
-def _printable(text: str) -> str:
-    """With line breaks and terminal codes spelt out."""
-    return "".join(repr(c)[1:-1] if category(c) in ("Cc", "Zl", "Zp", "Cs") else c for c in text)
-
-
-def _say(line: str) -> None:
-    print(_printable(line), file=sys.stderr)
+        note(f"  {row.name:<16}{counts}{error:>9}{seconds:>9.3f}")

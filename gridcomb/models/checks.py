@@ -78,8 +78,8 @@ def _check_layout(layout: Layout) -> None:
             _require(column is None or column in range(columns.count), "layout, label and groups")
         _require(columns.names is None or len(columns.names) == columns.count, "layout, names")
         _require(columns.base in (0, 1) and columns.decimal in (None, ".", ","), "layout, columns")
-    for columns in layout.views.values():
-        _indices(columns, len(next(iter(layout.sources.values())).features), "layout, views")
+    for view in layout.views.values():
+        _indices(view, len(next(iter(layout.sources.values())).features), "layout, views")
     _require(layout.classes is None or layout.classes.ndim == 1, "layout, classes")
     _require(isinstance(layout.precise, list), "layout, precise")
     _require((layout.image_shape is None) == (layout.ink is None), "layout, ink")

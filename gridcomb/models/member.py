@@ -9,7 +9,7 @@ import numpy as np
 from gridcomb.data.dataset import Dataset
 from gridcomb.errors import InputError, unknown
 from gridcomb.features.scaling import Scale, Scaler, fit_scaler
-from gridcomb.features.table import FeatureSet, extract, feature_set
+from gridcomb.features.table import FeatureSet, extract
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
@@ -31,10 +31,10 @@ def default_sets(dataset: Dataset) -> list[str]:
     return list(dataset.views) or THESIS_SETS
 
 
-def source_for(dataset: Dataset, base: str, **options: Any) -> Source:
+def source_for(dataset: Dataset, base: str, /, **options: Any) -> Source:
     """The feature set called `base`, among those that this data has."""
     if dataset.images is not None:
-        return feature_set(base, **options)
+        return FeatureSet.parse({**options, "base": base})
     if base in THESIS_SETS and base not in dataset.views:
         raise InputError(f"{base!r} needs images, but the data is a table; see `image_shape`")
     if base not in dataset.views:

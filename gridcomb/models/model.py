@@ -140,7 +140,7 @@ class Model:
     def _judge(
         self, views: Mapping[str, np.ndarray], images: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        accepted = np.True_
+        accepted: Any = True
         if self.cascade is not None and images is not None:
             supports = self.cascade.profiles(images)
             winners, accepted = supports.argmax(axis=1), self.cascade.accepts_profiles(supports)

@@ -9,7 +9,7 @@ import numpy as np
 from gridcomb.classifiers.cascade import CascadeOptions, fit_cascade
 from gridcomb.classifiers.svm.machines import check_class_weight
 from gridcomb.classifiers.svm.options import SVMOptions
-from gridcomb.classifiers.table import CLASSIFIERS, Copies, classifier_type, fit_classifier
+from gridcomb.classifiers.table import Copies, classifier_type, fit_classifier
 from gridcomb.classifiers.training import Training
 from gridcomb.combiners.rejection import check_reliability, choose_thresholds
 from gridcomb.data.dataset import Dataset, Samples
@@ -20,8 +20,6 @@ from gridcomb.models.checks import unstorable
 from gridcomb.models.member import Inputs, Member, Source, default_sets, source_for, tables_of
 from gridcomb.models.model import Model
 from gridcomb.options import Options
-
-CASCADE = "cascade"
 
 
 @dataclass(frozen=True)
@@ -43,17 +41,19 @@ class Recipe:
 
 def options_for(classifier: str, settings: Mapping[str, Any]) -> Options:
     """The checked options of a classifier that a model file can hold."""
-    if classifier == CASCADE:
-        return CascadeOptions.parse(settings, CASCADE)
     if "." in classifier:
         raise unstorable(classifier)
-    if classifier not in CLASSIFIERS:
-        raise unknown("classifier", classifier, [*CLASSIFIERS, CASCADE])
     for key in settings.keys() & {"base", *Copies.model_fields}:
         raise InputError(
             f"{key}: train fits one classifier; for an ensemble, run a grid and export"
         )
     return classifier_type(classifier, **settings).options
+
+
+def check_spec(spec: DataSpec) -> DataSpec:
+    for key in sorted(spec.model_fields_set & {"resampling", "folds", "validation_ratio"}):
+        raise InputError(f"data.{key} belongs to a grid; train holds out `data.validation` once")
+    return spec
 
 
 def train_model(dataset: Dataset, spec: DataSpec, recipe: Recipe, threads: int = 1) -> Model:
@@ -107,4 +107,5 @@ def _sources(dataset: Dataset, recipe: Recipe) -> dict[str, Source]:
     names, settings = recipe.features or default_sets(dataset), recipe.feature_options or {}
     for name in settings.keys() - set(names):
         raise unknown("feature set", name, names)
-    return {name: source_for(dataset, **{**settings.get(name, {}), "base": name}) for name in names}
+    own = {name: dict(settings.get(name, {})) for name in names}
+    return {name: source_for(dataset, one.pop("base", name), **one) for name, one in own.items()}

@@ -73,9 +73,8 @@ def votes(decoding: str, strategy: str, f: np.ndarray, n_classes: int) -> np.nda
         return f
     if decoding == "dag":
         return np.eye(n_classes)[_dag(f, n_classes)]
-    wins, margin = _tally(
-        np.ascontiguousarray(f), *np.nonzero(code := code_matrix(strategy, n_classes)), code
-    )
+    classes, machines = np.nonzero(code := code_matrix(strategy, n_classes))
+    wins, margin = _tally(np.ascontiguousarray(f), classes, machines, code)
     return wins + margin / (2 * (np.abs(margin) + 1))  # the summed outputs only break ties
 
 

@@ -1,0 +1,168 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from sklearn.datasets import dump_svmlight_file
+
+from gridcomb import InputError, load_model
+from gridcomb.cli import app
+from gridcomb.models.file import save_model
+from tests.models.examples import NAMES, example, strokes, table
+from tests.public_data import public
+
+
+@pytest.fixture
+def gridcomb(tmp_path, monkeypatch, capsys):
+    """Runs a command in a folder that holds train.csv and test.csv; gives its lines and notes."""
+    monkeypatch.chdir(tmp_path)
+    for name, (X, y) in {"train": table(90), "test": table(30, seed=1)}.items():
+        frame = pd.DataFrame(X, columns=list("abcd")).assign(kind=y)
+        frame.to_csv(f"{name}.csv", index=False)
+
+    def run(line, *more):
+        app([*line.split(), *map(str, more)], standalone_mode=False)
+        out, err = capsys.readouterr()
+        return out.splitlines(), err
+
+    return run
+
+
+def test_train_then_predict_prints_labels_and_their_accuracy(gridcomb):
+    out, trained = gridcomb("train train.csv m --label kind --test test.csv")
+    labels, notes = gridcomb("predict m test.csv")
+    right = np.sum(np.array(labels) == table(30, seed=1)[1])
+    assert not out and right > 24
+    assert notes == f"accuracy {right / 30:.2%} ({right} of 30)\n" and notes in trained
+
+
+def test_data_without_labels_gets_labels_alone(gridcomb):
+    gridcomb("train train.csv m")
+    pd.read_csv("test.csv").drop(columns="kind").to_csv("new.csv", index=False)
+    assert gridcomb("predict m new.csv") == (gridcomb("predict m test.csv")[0], "")
+
+
+def test_labels_that_the_model_lacks_count_as_wrong_and_are_named(gridcomb):
+    gridcomb("train train.csv m")
+    pd.read_csv("test.csv").assign(kind=7).to_csv("new.csv", index=False)
+    assert "(0 of 30); 30 have a label that the model lacks" in gridcomb("predict m new.csv")[1]
+
+
+def test_libsvm_files(gridcomb):
+    for name, (X, y) in {"train": table(90), "test": table(30, seed=1)}.items():
+        dump_svmlight_file(X, NAMES.searchsorted(y) - 1, f"{name}.svm", zero_based=False)
+    gridcomb("train train.svm m")
+    gridcomb("train train.csv n")
+    numbers, names = gridcomb("predict m test.svm")[0], gridcomb("predict n test.csv")[0]
+    assert [NAMES[int(number) + 1] for number in numbers] == names
+
+
+def test_a_named_set_is_trained_and_scored_on_its_own_parts(gridcomb):
+    _, trained = gridcomb("train glyphs m")
+    labels, notes = gridcomb("predict m glyphs")
+    assert len(labels) == 432 and len(set(labels)) == 36 and notes in trained
+
+
+def test_settings_reach_classifier_features_and_data(gridcomb):
+    settings = ["C=2", "sigma=1.5", "strategy=ovo", "raw.scale=none", 'data.ignore=["a"]']
+    gridcomb("train train.csv m", *(f"--set={item}" for item in settings))
+    (member,) = load_model("m").members
+    assert member.classifier.parameters.tolist() == [[1.5, 2]] * 3
+    assert member.classifier.strategy == "ovo"
+    assert member.inputs.scalers[0].factor.tolist() == [1, 1, 1]
+
+
+def test_workers_change_no_byte_and_the_seed_does(gridcomb, tmp_path):
+    for name, flags in {"m": "--workers 1", "n": "--workers 2", "o": "--seed 1"}.items():
+        gridcomb(f"train train.csv {name} {flags}")
+    one, two, other = ((tmp_path / name).read_bytes() for name in "mno")
+    assert one == two != other
+
+
+def test_a_cascade_from_class_folders_reports_its_stages(gridcomb, tmp_path):
+    for k, (image, name) in enumerate(zip(*strokes(60), strict=True)):
+        (tmp_path / "marks" / name).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(255 - image).save(f"marks/{name}/{k}.png")
+    _, notes = gridcomb("train marks m --classifier cascade")
+    stages = [line.split()[-5:] for line in notes.splitlines()[-3:]]
+    assert int(stages[0][0]) == sum(int(stage[1]) for stage in stages) == 60
+    assert gridcomb("predict m marks/pipe/1.png marks/dash/0.png")[0] == ["pipe", "dash"]
+
+
+def test_a_rejected_sample_is_an_empty_line(gridcomb):
+    model, views, _ = example("templates")
+    save_model(model, "m")
+    np.savez("new.npz", **views)
+    labels, _ = gridcomb("predict m new.npz")
+    assert "" in labels and labels == [label or "" for label in model.predict(views).tolist()]
+
+
+def test_a_label_is_one_line_of_plain_text(gridcomb):
+    X, y = table(60)
+    np.savez("odd.npz", X=X, y=np.array(["a\nb", "\x1b[2J", "é\u200cé"])[NAMES.searchsorted(y)])
+    gridcomb("train odd.npz m")
+    labels, _ = gridcomb("predict m odd.npz")
+    assert len(labels) == 60 and set(labels) == {r"a\nb", r"\x1b[2J", "é\u200cé"}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train absent.csv test.csv", "test.csv: it exists and is not a model file"),
+        ("train absent.csv no/m", "there is no folder no"),
+        ("train absent.csv m", "absent.csv: no such file"),
+        ("train absent.csv m --classifier svm-rfb", "nearest valid one is 'svm-rbf'"),
+        ("train absent.csv m --classifier sklearn.svm.SVC", "SVC cannot go into a model file"),
+        ("train absent.csv m --set sigm=1", "nearest valid one is 'sigma'"),
+        ("train absent.csv m --set C", "expected KEY=VALUE"),
+        ("train absent.csv m --set C=big", "C: expected"),
+        ("train absent.csv m --set members=3", "run a grid and export"),
+        ("train absent.csv m --set data.resampling=k-fold", "resampling"),
+        ("train absent.csv m --reliability 99", "expected a fraction"),
+        ("train absent.csv m --classifier cascade --features rings", "`cheap` and `full`"),
+        ("train train.csv m --classifier cascade", "needs images"),
+        ("train train.csv m --features rings", "needs images"),
+        ("train train.csv m --set row.scale=none", "nearest valid one is 'raw'"),
+        ("train train.csv m --set raw.name=1", "unknown key 'name'"),
+        ("train train.csv m --set raw.dataset=1", "unknown key 'dataset'"),
+        ("train train.csv m --set class_weight=[1,2]", "2 values for 3 classes"),
+        ("predict test.csv m", "test.csv: this is not a gridcomb model file"),
+    ],
+)
+def test_bad_input_is_refused_and_nothing_is_written(gridcomb, tmp_path, line, message):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InputError, match=message):
+        gridcomb(line)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_predicting_an_image_loads_no_slow_library(tmp_path):
+    model, images, _ = example("cascade")
+    save_model(model, tmp_path / "m")
+    Image.fromarray(images[0]).save(tmp_path / "one.png")
+    command = [sys.executable, "-X", "importtime", "-c", "import gridcomb.cli as c; c.main()"]
+    done = subprocess.run(
+        [*command, "predict", tmp_path / "m", tmp_path / "one.png"], capture_output=True, text=True
+    )
+    assert done.stdout.split() == model.predict(images[0]).tolist()
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"sklearn", "pandas", "scipy.stats", "xarray", "dask"}
+
+
+def test_defaults_reach_95_percent_on_dna(gridcomb):
+    gridcomb("train --workers 1", public("libsvm/dna.scale"), "m")
+    labels, _ = gridcomb("predict m", test := public("libsvm/dna.scale.t"))
+    truth = [line.split()[0] for line in test.read_text().splitlines()]
+    assert np.mean(np.array(labels) == truth) >= 0.95
+
+
+def test_defaults_reach_97_percent_on_letter(gridcomb, tmp_path):
+    lines = public("letter/letter-recognition.data").read_text().splitlines(keepends=True)
+    (tmp_path / "first").write_text("".join(lines[:16_000]))
+    (tmp_path / "last").write_text("".join(lines[16_000:]))
+    gridcomb("train first m --workers 1")
+    labels, _ = gridcomb("predict m last")
+    assert np.mean(np.array(labels) == [line[0] for line in lines[16_000:]]) >= 0.97
