@@ -85,7 +85,8 @@ def fit_cascade(
     if options.reliability is not None:
         model = _with_reject(model, training, options.reliability)
     if refit:
-        final = fit_svm(on_full, svm_options, final.parameters, refit=True, threads=threads)
+        again = fit_svm(on_full, svm_options, final.parameters, refit=True, threads=threads)
+        final = replace(again, traces=final.traces)
     return replace(model, first=kept_first, second=kept_second, final=final)
 
 

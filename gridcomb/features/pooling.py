@@ -18,16 +18,18 @@ DEVIATIONS = 4.0  # of the ink that a normalised grid covers
 BLUR = math.sqrt(2) / math.pi  # the Gaussian's width in cells: the sampling theorem's choice
 
 
-def pooled(glyphs: Glyphs, cells: int, placement: str) -> np.ndarray:
-    """The square root of the ink in each cell, row by row."""
+def pooled(glyphs: Glyphs, cells: int, placement: str, power: float) -> np.ndarray:
+    """The ink in each cell to a `power`, row by row."""
     down, across, _ = _grid(glyphs, cells, placement)
     out = np.zeros((len(down), cells, cells), np.float32)
     _pool_ink(glyphs.ink, glyphs.extent, down, across, out)
-    return np.sqrt(out).reshape(len(out), -1)
+    return (out**power).reshape(len(out), -1)
 
 
-def gradient(glyphs: Glyphs, cells: int, placement: str, directions: int) -> np.ndarray:
-    """The square root of the Sobel gradient in each (row, direction, column).
+def gradient(
+    glyphs: Glyphs, cells: int, placement: str, power: float, directions: int
+) -> np.ndarray:
+    """The Sobel gradient in each (row, direction, column), to a `power`.
 
     Direction 0 is ink increasing to the right; the others follow clockwise.
     """
@@ -36,7 +38,7 @@ def gradient(glyphs: Glyphs, cells: int, placement: str, directions: int) -> np.
     compass = np.stack([np.cos(angles), np.sin(angles)]).round(12).astype(np.float32)
     out = np.zeros((len(down), cells, directions * cells), np.float32)
     _pool_gradient(glyphs.ink, glyphs.extent, down, across, spans, compass, out)
-    return np.sqrt(out).reshape(len(out), -1)
+    return (out**power).reshape(len(out), -1)
 
 
 def _grid(glyphs: Glyphs, cells: int, placement: str) -> tuple[np.ndarray, ...]:
@@ -44,16 +46,7 @@ def _grid(glyphs: Glyphs, cells: int, placement: str) -> tuple[np.ndarray, ...]:
     n, length = len(glyphs.ink), glyphs.extent.max()
     weights, spans = np.zeros((2, n, length, cells), np.float32), np.ones((n, 2))
     side = FRAME_SHARE * max(glyphs.frame)
-    _place(
-        glyphs.ink,
-        glyphs.extent,
-        PLACEMENTS.index(placement),
-        side,
-        DEVIATIONS,
-        BLUR,
-        weights,
-        spans,
-    )
+    _place(glyphs.ink, glyphs.extent, PLACEMENTS.index(placement), side, weights, spans)
     return weights[0], weights[1], spans
 
 
@@ -63,8 +56,6 @@ def _place(
     extent: np.ndarray,
     placement: int,
     side: float,
-    deviations: float,
-    blur: float,
     weights: np.ndarray,
     spans: np.ndarray,
 ) -> None:
@@ -90,7 +81,7 @@ def _place(
                 third += mass[axis, at] * (at - mean) * abs(at - mean) / total
             variance += 1 / 12  # a pixel has a width of its own
             centre[axis] = mean
-            span[axis] = side if placement == FRAME else deviations * math.sqrt(variance)
+            span[axis] = side if placement == FRAME else DEVIATIONS * math.sqrt(variance)
             skew[axis] = third / variance if placement == BIMOMENT else 0.0
         # Aspect-ratio adaptation: a narrow glyph is widened, but a 1 does not become a block.
         narrow = 0 if span[0] < span[1] else 1
@@ -102,7 +93,7 @@ def _place(
                 stretch = math.sqrt(1 + (skew[axis] if offset > 0 else -skew[axis]))
                 place = offset / (cell * stretch) + (cells - 1) / 2
                 for c in range(cells):
-                    exponent = 0.5 * ((place - c) / blur) ** 2
+                    exponent = 0.5 * ((place - c) / BLUR) ** 2
                     if exponent < 12:
                         weights[axis, i, at, c] = math.exp(np.float32(-exponent)) / cell
 

@@ -44,7 +44,7 @@ _fine = partial(_thesis, threshold=0.25)  # faint strokes help the four together
 
 
 def _pooling(summary: str, measure: Callable[..., np.ndarray], **defaults: Any) -> Family:
-    return Family(summary, measure, {"kfill": 0, "scale": "center", **defaults})
+    return Family(summary, measure, {"kfill": 0, "scale": "center", "power": 0.5, **defaults})
 
 
 FAMILIES: dict[str, Family] = {
@@ -99,6 +99,7 @@ class FeatureSet(Options):
     threshold: float | None = Field(None, gt=0, lt=0.5)
     placement: Literal["frame", "moment", "bimoment"] | None = None
     cells: int | None = Field(None, ge=1, le=32)
+    power: float | None = Field(None, ge=0.1, le=1)
     directions: Literal[4, 8, 12, 16] | None = None
 
     @model_validator(mode="before")

@@ -1,0 +1,229 @@
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+from gridcomb import SVM, Cascade, InputError
+from gridcomb.classifiers import cascade_model
+from gridcomb.classifiers.cascade import CascadeOptions, fit_cascade
+from gridcomb.classifiers.cascade_gates import NEVER, choose_gates, choose_reject
+from gridcomb.classifiers.cascade_model import Gates
+from gridcomb.classifiers.training import Training
+from gridcomb.data.load import load
+from gridcomb.data.spec import DataSpec
+from gridcomb.packing import pack, unpack
+from gridcomb.sampling import stratified_order
+from tests.benchmarks.cascade import latin, optdigits
+from tests.public_data import public
+
+QUICK = {"distortions": 1, "first_hidden": 16, "second_hidden": 32}
+
+
+@pytest.fixture(scope="module")
+def digits():
+    dataset = load(DataSpec(name="digits"))
+    order = stratified_order(dataset.y, 0)
+    return dataset.images[order], dataset.y[order]
+
+
+@pytest.fixture(scope="module")
+def training(digits):
+    X, y = digits
+    return Training(X[:600], y[:600], X[600:1100], y[600:1100], 10)
+
+
+@pytest.fixture(scope="module")
+def unseen(digits):
+    return digits[0][1100:], digits[1][1100:]
+
+
+@pytest.fixture(scope="module")
+def model(training):
+    return fit_cascade(training, CascadeOptions(**QUICK))
+
+
+@pytest.fixture(scope="module")
+def busy(model):
+    """With gates that give every stage some work."""
+    return replace(model, gates=Gates(0.9, 0.9, 3))
+
+
+def lead(profiles):
+    return np.diff(np.sort(profiles)[:, -2:])[:, 0]
+
+
+def in_full(first, second, final, gates):
+    """What a cascade gives, from every stage's profiles of every sample."""
+    kept = final * (second >= np.sort(second)[:, [-gates.k]])
+    stage = np.select([lead(first) >= gates.first, lead(second) >= gates.second], [0, 1], 2)
+    return np.choose(stage[:, None], [first, second, kept / kept.sum(1, keepdims=True)]), stage
+
+
+def stage_profiles(model, images):
+    X = model.full(images)
+    first = model.first.profiles(model.cheap(images))
+    return first, model.second.profiles(X), model.final.profiles(X)
+
+
+def test_it_gives_what_running_every_stage_in_full_would(busy, unseen):
+    expected, stage = in_full(*stage_profiles(busy, unseen[0]), busy.gates)
+    outcome = busy.run(unseen[0])
+    assert np.bincount(stage).min() > 10
+    np.testing.assert_array_equal(outcome.stage, stage)
+    np.testing.assert_allclose(outcome.profiles, expected, atol=1e-4)
+
+
+def test_it_is_about_as_accurate_as_its_svm_and_seldom_needs_it(model, unseen):
+    X, y = unseen
+    svm_errors = np.sum(model.final.predict(model.full(X)) != y)
+    assert np.sum(model.predict(X) != y) <= svm_errors + 4 < 0.06 * len(y)
+    assert model.report(X, y)[2].share < 0.3
+
+
+def test_costly_features_are_computed_only_for_what_the_first_stage_passes_on(
+    busy, unseen, monkeypatch
+):
+    calls, extract = [], cascade_model.extract
+
+    def counted(images, sets):
+        calls.append((len(images), len(sets)))
+        return extract(images, sets)
+
+    monkeypatch.setattr(cascade_model, "extract", counted)
+    stage = busy.run(unseen[0]).stage
+    assert calls == [(len(stage), 2), (np.sum(stage > 0), 4)]
+
+
+def test_an_image_gets_the_same_profile_alone_and_in_a_batch(busy, unseen, monkeypatch):
+    X = unseen[0][:150]
+    together = busy.profiles(X)
+    monkeypatch.setattr(cascade_model, "BATCH", 1)
+    np.testing.assert_allclose(busy.profiles(X), together, atol=1e-5)
+    assert busy.profiles(X[:0]).shape == (0, 10)
+
+
+def test_the_report_accounts_for_every_image_and_error(busy, unseen):
+    X, y = unseen
+    first, second, final = report = busy.report(X, y)
+    assert (first.reached, second.reached) == (len(y), len(y) - first.decided)
+    assert final.reached == final.decided == second.reached - second.decided
+    error = sum(row.share * row.error for row in report)
+    assert error == pytest.approx(np.mean(busy.predict(X) != y))
+
+
+def test_it_survives_packing(busy, unseen):
+    restored = unpack(*pack(busy))
+    np.testing.assert_array_equal(restored.profiles(unseen[0]), busy.profiles(unseen[0]))
+    assert unpack(*pack(CascadeOptions(cheap="rings"))) == CascadeOptions(cheap=["rings"])
+
+
+def noisy_stages(seed, n=40):
+    """Three classifiers of four classes, each better than the last."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(4, size=n)
+    odds = [np.exp(skill * np.eye(4)[y] + rng.normal(size=(n, 4))) for skill in (1, 2, 3)]
+    return [one / one.sum(axis=1, keepdims=True) for one in odds], y
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_gates_are_the_cheapest_that_err_no_more_than_the_svm(seed):
+    stages, y = noisy_stages(seed, n=16)  # few enough that every threshold is tried
+
+    def cost(gates):
+        profiles, stage = in_full(*stages, gates)
+        worse = np.sum(profiles.argmax(1) != y) > np.sum(stages[2].argmax(1) != y)
+        return np.inf if worse else np.sum(stage > 0) + 3 * gates.k * np.sum(stage == 2)
+
+    firsts, seconds = ([*lead(profiles), NEVER] for profiles in stages[:2])
+    cheapest = min(cost(Gates(a, b, k)) for a in firsts for b in seconds for k in (2, 3, 4))
+    assert cost(choose_gates(*stages, y, machine_cost=3, margin=0)) == cheapest < np.inf
+
+
+def test_a_margin_passes_more_on_and_a_huge_one_passes_all():
+    stages, y = noisy_stages(0, n=2000)
+    stages[2] = stages[1]  # so that the networks can settle most
+    none, some, huge = (choose_gates(*stages, y, 3, margin) for margin in (0, 0.1, 100))
+    assert none.first < some.first <= huge.first == NEVER
+    assert none.second < some.second < huge.second == NEVER
+
+
+def test_the_final_reject_declines_as_few_as_it_can():
+    top = np.array([0.55, 0.6, 0.7, 0.8, 0.9])
+    profiles, y = np.stack([top, 1 - top], axis=1), np.array([1, 0, 1, 0, 0])
+    found = [choose_reject(profiles, y, reliability) for reliability in (0.6, 0.75, 1)]
+    assert found == pytest.approx([0, 0.15, 0.5])
+    assert choose_reject(profiles, 1 - y, 0.9) == NEVER
+
+
+def test_a_reject_is_never_a_label(digits, unseen):
+    X, y = digits[0][:400], digits[1][:400] - 1
+    cascade = Cascade(**QUICK, reliability=1.0, validation=0.7, refit=False).fit(X, y)
+    accepted, labels = cascade.accepts(unseen[0]), cascade.predict(unseen[0])
+    right = labels == unseen[1] - 1
+    assert accepted.dtype == bool and (labels[accepted] == -1).any()
+    assert right[accepted].mean() > 0.98 > 0.9 > right[~accepted].mean()
+    report = cascade.report(unseen[0], unseen[1] - 1)
+    assert sum(row.decided for row in report) == accepted.sum()
+
+
+def test_refitting_keeps_the_gates_and_learns_from_validation(model, training):
+    refitted = fit_cascade(training, CascadeOptions(**QUICK), refit=True, threads=2)
+    assert refitted.gates == model.gates
+    assert np.sum(refitted.predict(training.X_val) != training.y_val) < np.sum(
+        model.predict(training.X_val) != training.y_val
+    )
+
+
+def test_the_estimator_keeps_the_contract_with_two_named_classes(digits):
+    X, y = digits
+    X, y = X[np.isin(y, [3, 8])], np.where(y[np.isin(y, [3, 8])] == 3, "three", "eight")
+    cascade = Cascade(**QUICK, margin=100, search=True)
+    with pytest.raises(NotFittedError):
+        cascade.predict(X)
+    labels = cascade.fit(X[:80], y[:80]).predict(X)
+    assert cascade.score(X, y) > 0.95 and isinstance(cascade.final_, SVM)
+    assert len(cascade.final_.traces_[0]) > 1
+    np.testing.assert_array_equal(cascade.final_.predict(cascade.transform_full(X)), labels)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(cascade)).predict(X), labels)
+    flat, rows = clone(cascade).set_params(image_shape=X.shape[1:]), X.reshape(len(X), -1)
+    profiles = flat.fit(rows[:80], y[:80]).predict_proba(rows)
+    np.testing.assert_array_equal(profiles, cascade.predict_proba(X))
+
+
+def test_the_estimator_has_the_defaults_of_the_classifier_type():
+    settings = {name: getattr(Cascade(), name) for name in CascadeOptions.model_fields}
+    assert CascadeOptions(**settings) == CascadeOptions()
+
+
+def test_blank_images_and_an_absent_class_give_sound_profiles():
+    X, y = np.zeros((8, 5, 5), np.uint8), np.array([0, 2] * 4)
+    profiles = fit_cascade(Training(X, y, X, y, 3), CascadeOptions(**QUICK)).profiles(X)
+    np.testing.assert_allclose(profiles, [[0.5, 0, 0.5]] * 8, atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "y", "message"),
+    [
+        ({"cheap": "ring"}, [0, 0, 1, 1], "cheap: .*nearest valid one is 'rings'"),
+        ({"reliability": 99}, [0, 0, 1, 1], "reliability: expected"),
+        ({}, [5, 5, 5, 5], "only one class, 5"),
+        ({}, [0, 1, 2, 3], "some samples for validation"),
+        ({"reliability": 0.9}, [0, 0, 1, 1], "no final reject reaches"),
+    ],
+)
+def test_what_cannot_be_fitted_is_refused(settings, y, message):
+    with pytest.raises(InputError, match=message):
+        Cascade(**QUICK, **settings).fit(np.zeros((4, 5, 5)), y)
+
+
+@pytest.mark.parametrize(("read", "highest"), [(optdigits, 0.04), (latin, 0.25)])
+def test_its_defaults_suit_other_images(read, highest):
+    training, X, y = read(public(read.__name__))
+    model = fit_cascade(training, CascadeOptions())
+    error, svm_error = (
+        np.mean(said != y) for said in (model.predict(X), model.final.predict(model.full(X)))
+    )
+    assert error < highest and error - svm_error < 0.3 * svm_error + 2 / len(y)
