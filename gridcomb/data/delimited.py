@@ -15,6 +15,7 @@ from gridcomb.data.arrays import LABEL_NAMES
 from gridcomb.data.dataset import Columns
 from gridcomb.data.dialect import Row, is_number
 from gridcomb.data.files import count_lines
+from gridcomb.data.labels import folded
 from gridcomb.data.limits import check_shape
 from gridcomb.data.roles import named_label, row_numbers
 from gridcomb.data.shaping import find_column
@@ -58,9 +59,9 @@ def parse_outputs(path: Path, text: bytes) -> Table:
     delimiter, rows = dialect.first_rows(path, text)
     rows = dialect.without_title(rows, delimiter)
     first, *body = (row.cells[not rows[0].cells[0] :] for row in rows)  # less pandas's index
-    whole = all(re.fullmatch(r"[+-]?\d+([.,]0)?", cell) for cell in first)
-    classes = whole and len(set(first)) == len(first) > 1
-    if classes and {to_number(cell.replace(",", "."), ".") for cell in first} == {0, 1}:
+    values = {to_number(cell.replace(",", "."), ".") for cell in first}
+    classes = len(values) == len(first) > 1 and all(value.is_integer() for value in values)
+    if classes and values == {0, 1}:
         # This is a row of probabilities too. A wrong call shows when the labels are counted.
         classes = first == ["0", "1"] and first not in body and first[::-1] not in body
     return parse_table(path, text, classes or bool(dialect.has_header(rows, None)))
@@ -74,7 +75,7 @@ def parse_column(path: Path, text: bytes, column: int | str | None, kind: str) -
     delimiter, rows = dialect.first_rows(path, text, spaces=column is not None)
     rows = dialect.without_title(rows, delimiter)
     if dialect.usual_width(rows) == 1:
-        lead = _lead(rows, Counter(row.cells[0] for row in dialect.rows_of(path, text, delimiter)))
+        lead = _lead([row.cells[0] for row in dialect.rows_of(path, text, delimiter)])
         header, rows = lead > 0, rows[max(0, lead - 1) :]
     else:
         header = bool(dialect.has_header(rows, None))
@@ -88,15 +89,15 @@ def parse_column(path: Path, text: bytes, column: int | str | None, kind: str) -
     return table.labels(found, kind)
 
 
-def _lead(rows: list[Row], counts: Counter[str]) -> int:
-    """How many rows of one column are its title and header: words at the top that never recur."""
-    cells = [row.cells[0] for row in rows[:6]]
-    samples = (i for i, cell in enumerate(cells) if counts[cell] > 1 or not is_word(cell))
+def _lead(cells: list[str]) -> int:
+    """How many cells of a column are its title and header: words at the top that never recur."""
+    counts = Counter(map(folded, cells))
     named = int(cells[0].lower() in (*LABEL_NAMES, "group", "groups"))
     # Where most words come once, such as one patient to a row, only a usual name is a header.
-    return (
-        next(samples, named) if rows[-1].numbers or 2 * len(counts) <= counts.total() + 6 else named
-    )
+    if is_word(cells[-1]) and 2 * len(counts) > len(cells) + 6:
+        return named
+    top = enumerate(cells[:6])
+    return next((i for i, cell in top if counts[folded(cell)] > 1 or not is_word(cell)), named)
 
 
 def _read(

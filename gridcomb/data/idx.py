@@ -50,14 +50,14 @@ def parse_bitmaps(path: Path, text: bytes) -> Part:
     settings = dict(re.findall(rb"(\w+) = (\d+)", text[:2000]))
     height, width, count = (int(settings.get(k, 0)) for k in (b"entheight", b"entwidth", b"ntot"))
     side = range(1, 1000)
-    pattern = rb"^((?:[01]{%d}\n){%d}) +(\S+)" % (width, height)
+    pattern = rb"^((?:[01]{%d}[ \t]*\n){%d}) +(\S+)" % (width, height)
     found = re.findall(pattern, text, re.MULTILINE) if width in side and height in side else []
     if len(found) != count or not found:
         raise InputError(
             f"{path}: the file is truncated or damaged: it promises {count:,} bitmaps, "
             f"and {len(found):,} are whole"
         )
-    cells = np.frombuffer(b"".join(bitmap for bitmap, _ in found), np.uint8)
-    images = cells.reshape(count, height, width + 1)[:, :, :-1] - ord("0")
+    cells = b"".join(bitmap for bitmap, _ in found).translate(None, b" \t\n")
+    images = np.frombuffer(cells, np.uint8).reshape(count, height, width) - ord("0")
     labels = as_labels([name for _, name in found], str(path), typed=False)
     return Part(str(path), images, labels)

@@ -69,14 +69,18 @@ def _whole(numbers: np.ndarray) -> np.ndarray:
     return numbers.astype(np.int64)
 
 
+def folded(name: str) -> str:
+    """What is left of a name without its typing. Single letters differ by case on purpose."""
+    name = unicodedata.normalize("NFKC", name).rstrip(".")
+    return name.casefold() if len(name) > 1 else name
+
+
 def lookalikes(classes: np.ndarray) -> list[str]:
-    """Two classes that may be one, spelt in two ways. Single letters differ by case on purpose."""
+    """Two classes that may be one, spelt in two ways."""
     seen: dict[str, str] = {}
     for name in classes.tolist() if classes.dtype.kind == "U" else ():
-        folded = unicodedata.normalize("NFKC", name).rstrip(".")
-        folded = folded.casefold() if len(folded) > 1 else folded
-        if seen.setdefault(folded, name) != name:
-            return [seen[folded], name]
+        if (first := seen.setdefault(folded(name), name)) != name:
+            return [first, name]
     return []
 
 

@@ -112,7 +112,7 @@ def test_a_truncated_idx_file_is_refused(tmp_path, length):
 
 
 def test_text_bitmaps_are_read_and_counted(tmp_path):
-    text = "ours\nentwidth = 3\nentheight = 2\nntot = 2\n\n010\n000\n 7\n000\n001\n 4\n"
+    text = "ours\nentwidth = 3\nentheight = 2\nntot = 2\n\n010 \n000\n 7\n000\n001\n 4\n"
     dataset = read(write(tmp_path / "bitmaps", text))
     assert (dataset.images // 255).tolist() == [[[0, 1, 0], [0, 0, 0]], [[0, 0, 0], [0, 0, 1]]]
     assert labels_of(dataset) == [7, 4]

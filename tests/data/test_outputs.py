@@ -74,7 +74,7 @@ def test_what_is_not_a_probability_is_refused_by_member(second, cause):
     assert "tree" in message and cause in message
 
 
-@pytest.mark.parametrize("labels", [[3, 7, 3, 11, 7, 11], ["a cat", "é", "é", "a cat"]])
+@pytest.mark.parametrize("labels", [[3, 7, 3, 11, 7, 11], ["A cat", "é", "é", "a cat"]])
 @pytest.mark.parametrize("top", ["", "truth\n", "Test set\n\ntruth\n"])
 def test_labels_come_one_to_a_line(tmp_path, labels, top):
     path = write(tmp_path / "y.txt", top + text_of(zip(labels)))
