@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from gridcomb.analysis.recommendation import BEATS_MEMBER, PAYS, VOID, Verdict
+from gridcomb.analysis.recommendation import BEATS_MEMBER, VOID, Verdict
 from gridcomb.analysis.significance import LEVEL
-from gridcomb.analysis.text import NAMES, about, listed, p_text, percent, plain
+from gridcomb.analysis.text import NAMES, about, fitted, listed, p_text, percent, plain
 
 HEADLINES = {
     Verdict.NOTHING: "Nothing was combined.",
-    Verdict.GUESSING: "No gain: the combination is no better than guessing.",
+    Verdict.GUESSING: "No gain: nothing is shown to beat guessing.",
     Verdict.COPIES: "No gain: the members are alike.",
     Verdict.WORSE: "No gain: combining does worse than the best member.",
     Verdict.NO_GAIN: "No gain is shown over the best member.",
@@ -22,7 +22,7 @@ HEADLINES = {
 }
 REASONS = {
     Verdict.NOTHING: "No cell has a result: an ensemble needs two members, and a rule that ran.",
-    Verdict.GUESSING: "That is not clearly better than always naming the commonest class.",
+    Verdict.GUESSING: "That is not shown to be better than always naming the commonest class.",
     Verdict.COPIES: (
         "Its members are right and wrong on the very same test samples, so a difference "
         "from them is not the work of combining."
@@ -56,8 +56,8 @@ def answer_of(recommendation: xr.Dataset) -> Answer:
         sentences.append(REASONS[verdict])
     sentences += [_rival(at, rival) for rival in at.rival.values]
     if verdict == Verdict.NO_GAIN and recommendation.verdict.isin(BEATS_MEMBER).any():
-        headline = "Combining beats the best member, but only with fewer training samples."
-    sentences += [_sizes(recommendation), _match(at), _labels(recommendation)]
+        headline = "Combining beats the best member at smaller sizes, but not at the largest."
+    sentences += [_sizes(recommendation), _match(at, recommendation), _labels(recommendation)]
     return Answer(headline, [sentence for sentence in sentences if sentence])
 
 
@@ -68,7 +68,7 @@ def _choice(at: xr.Dataset) -> str:
     often = " most often" * bool(at.error_sd.notnull())
     return (
         f"{start if size else f'With {labels:,} labels'}, validation{often} chose the rule "
-        f"“{rule}” over {kind} on {sets}. "
+        f"“{rule}” to combine {fitted(kind, sets)}. "
         f"Its test error is {percent(at.error.sel(model='combination').item())}%"
         f"{', as a mean over the repeats’ choices' * bool(often)}."
     )
@@ -88,7 +88,7 @@ def _rival(at: xr.Dataset, rival: str) -> str:
         return f"{start}."
     p = p_text(one.corrected_p.item())
     ends = " to ".join(percent(one[end].item(), "+") for end in ("low", "high"))
-    evidence = f"(95% interval {ends}; p {p if '<' in p else '= ' + p})"
+    evidence = f"(95% interval {ends}; {p})"
     if not one.corrected_p < LEVEL:
         return f"{start}: the difference of {percent(gain, '+')} points could be chance {evidence}."
     return f"{start}: combining {'gains' if gain > 0 else 'loses'} {percent(abs(gain))} points {evidence}."
@@ -105,20 +105,22 @@ def _sizes(found: xr.Dataset) -> str:
             return "every size tried"
         return f"{listed(sizes)} training samples" if sizes else "no size tried"
 
-    text = f"The chosen rule beats the best member at {where(BEATS_MEMBER)}"
-    if done.gain.sel(rival="joint").notnull().any() and done.verdict.isin(BEATS_MEMBER).any():
-        text += f", and the joint classifier too at {where((Verdict.BOTH,))}"
-        text = text.replace("too at no size", "at no size")
+    if not done.verdict.isin(BEATS_MEMBER).any():
+        return "No smaller size shows a gain either."
+    text = f"A gain over the best member is shown at {where(BEATS_MEMBER)}"
+    if done.gain.sel(rival="joint").notnull().any():
+        text += f"; over the joint classifier as well, at {where((Verdict.BOTH,))}"
     return f"{text}."
 
 
-def _match(at: xr.Dataset) -> str:
-    rival = at.single.item() if at.verdict.item() in PAYS else "best_member"
+def _match(at: xr.Dataset, found: xr.Dataset) -> str:
+    rival = "joint" if at.verdict.item() == Verdict.BOTH else "best_member"
     needed = at.samples_to_match.sel(rival=rival).item()
     if at.verdict.item() not in BEATS_MEMBER or not at.train_size < needed < np.inf:
         return ""
+    how = "extrapolation" if needed > found.train_size[-1] else "its learning curve"
     return (
-        f"By extrapolation, the {NAMES[rival]} would need about {about(needed)} training "
+        f"By {how}, the {NAMES[rival]} would need about {about(needed)} training "
         "samples to match it."
     )
 
@@ -127,7 +129,9 @@ def _labels(found: xr.Dataset) -> str:
     sizes = found.train_size.values[found.train_instead.values].tolist()
     if not sizes:
         return ""
+    every = len(sizes) == found.sizes["train_size"]
+    where = "every size" if every else f"{listed(sizes)} training samples"
     return (
-        f"At {listed(sizes)} training samples, the learning curves suggest that the validation "
+        f"At {where}, the learning curves suggest that the validation "
         "labels would have done more good as training data for a single classifier."
     )

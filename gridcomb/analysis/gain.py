@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import betainc
 
 from gridcomb.analysis.choice import CHOICES
 from gridcomb.analysis.contest import PLACES, RIVALS, entrants, mean_errors
 from gridcomb.analysis.paired import Paired
 from gridcomb.analysis.significance import LEVEL
-from gridcomb.analysis.source import Run, Source, described, results_of, run_of
+from gridcomb.analysis.source import Run, Source, classes_of, described, results_of, run_of
+from gridcomb.analysis.text import fitted
 
 CHOICE = ("classifier", *CHOICES)
 _AGAINST = {"gain": np.nan, "low": np.nan, "high": np.nan, "p_value": np.nan}
@@ -44,7 +46,8 @@ def compare(results: xr.Dataset, run: Run | None) -> xr.Dataset:
     for size in results.train_size.values:
         at = table[table.train_size == size].set_index("repeat", drop=False)
         ours = at[at.model == "combination"]
-        choices.append(_CHOICE_BLANK | _choice(ours, run))
+        guessing = _guessing(at, run, classes_of(results))
+        choices.append(_CHOICE_BLANK | _choice(ours) | {"guessing": guessing})
         rivals.append([_AGAINST_BLANK | _against(ours, at[at.model == r], run) for r in RIVALS])
     validation = mean_errors(results, table, "validation_error")
     found: dict[str, Any] = {"error": errors, "validation_error": validation}
@@ -69,19 +72,28 @@ def compare(results: xr.Dataset, run: Run | None) -> xr.Dataset:
     )
 
 
-def _choice(ours: pd.DataFrame, run: Run | None) -> dict[str, Any]:
+def _choice(ours: pd.DataFrame) -> dict[str, Any]:
     if ours.empty:
         return {}
     [(cell, votes)] = Counter(ours[list(CHOICE)].itertuples(index=False)).most_common(1)
     found = dict(zip(CHOICE, cell, strict=True)) | {"votes": votes, "error_sd": ours.error.std()}
     found |= {"combiner_size": int(found["combiner_size"]), "copies": not ours.disagreement.any()}
-    if run is not None:
-        # A trained rule beats useless members by learning the classes' shares, and no more.
-        right, truth, units = _outcomes(run, ours)
-        labels, counts = np.unique(truth, return_counts=True)
-        guess = Paired.of_samples(right, truth == labels[counts.argmax()], units)
-        found["guessing"] = bool(guess.lead @ guess.count <= 0 or guess.p_value() >= LEVEL)
     return found
+
+
+def _guessing(at: pd.DataFrame, run: Run | None, classes: int) -> bool:
+    """A trained rule beats useless members by learning the classes' shares, which is no gain."""
+    ours, member = (at[at.model == model] for model in ("combination", "best_member"))
+    if ours.empty:
+        return False
+    if run is None:  # the shares are unknown, so ask that a member beat a blind guess
+        samples = member.samples.mean()
+        wrong = member.error.mean() * samples
+        return bool(betainc(max(samples - wrong, 1e-9), wrong + 1, 1 / classes) >= LEVEL / 2)
+    right, truth, units = _outcomes(run, ours)
+    labels, counts = np.unique(truth, return_counts=True)
+    guess = Paired.of_samples(right, truth == labels[counts.argmax()], units)
+    return bool(guess.lead @ guess.count <= 0 or guess.p_value() >= LEVEL)
 
 
 def _against(ours: pd.DataFrame, theirs: pd.DataFrame, run: Run | None) -> dict[str, Any]:
@@ -109,13 +121,10 @@ def _against(ours: pd.DataFrame, theirs: pd.DataFrame, run: Run | None) -> dict[
 
 def _name(row: Any) -> str:
     if row.model == "joint":
-        return f"{row.classifier} on {row.ensemble}"
-    pooled = "+" in row.classifier
-    return (
-        row.best_member.replace(":", " on ", 1)
-        if pooled
-        else f"{row.classifier} on {row.best_member}"
-    )
+        return fitted(row.classifier, row.ensemble)
+    if "+" in row.classifier:  # in a pool, a member's name holds its type
+        return fitted(*row.best_member.split(":", 1))
+    return fitted(row.classifier, row.best_member)
 
 
 def predictions_of(run: Run, row: Any) -> xr.Dataset:

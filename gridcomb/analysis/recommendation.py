@@ -48,9 +48,7 @@ def recommend(source: Source, **only: Any) -> xr.Dataset:
 
     curves = curves_of(found.error, results.labels_used)
     found["samples_to_match"] = curves.samples_to_match
-    rivals = found.validation_error.sel(model=found.rival, drop=True).fillna(np.inf)
-    single = found.rival.values[rivals.transpose("train_size", "rival").values.argmin(axis=1)]
-    found["single"] = "train_size", single
+    found["single"] = "train_size", _single(found)
     spent = curves.equal_labels_error.sel(rival=found.single).drop_vars("rival")
     found["equal_labels_error"] = spent.where(found.labels_used > found.train_size)
     combined = found.error.sel(model="combination", drop=True)
@@ -59,10 +57,17 @@ def recommend(source: Source, **only: Any) -> xr.Dataset:
         found,
         corrected_p="p_value after Holm's correction over the sizes",
         verdict="what the test set says of the chosen combination",
-        single="the rival with the lower validation error",
+        single="the rival with the lower validation error, given all the labels used",
         equal_labels_error="that rival's error if it trained on all the labels used",
         train_instead="the validation labels would have done more good as training data",
     )
+
+
+def _single(found: xr.Dataset) -> np.ndarray:
+    """The rival that validation prefers at a training size equal to the labels used."""
+    errors = found.validation_error.sel(model=found.rival.values).fillna(2).values
+    wanted, sizes = np.log1p(found.labels_used.values), np.log1p(found.train_size.values)
+    return found.rival.values[np.argmin([np.interp(wanted, sizes, one) for one in errors], axis=0)]
 
 
 def _verdict(at: xr.Dataset) -> Verdict:

@@ -1,6 +1,7 @@
 """What analysis works on: a results Dataset, or a run, which also has each sample's outputs."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any, Protocol
 
@@ -67,6 +68,10 @@ def grid_of(results: xr.Dataset) -> dict[str, Any]:
 def resampled(results: xr.Dataset) -> bool:
     """Whether there are several folds, so that one's validation rows are another's test rows."""
     return bool(grid_of(results).get("data", {}).get("resampling", "holdout") != "holdout")
+
+
+def classes_of(results: xr.Dataset) -> int:
+    return int(re.findall(r"([\d,]+) classes", results.attrs["data"])[-1].replace(",", ""))
 
 
 def described(dataset: xr.Dataset, **long_names: str) -> xr.Dataset:

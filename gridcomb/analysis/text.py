@@ -13,6 +13,11 @@ def plain(name: object) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
 
 
+def fitted(classifier: str, inputs: str) -> str:
+    """Outputs that the user brought have no classifier of ours to name."""
+    return inputs if classifier == "given" else f"{classifier} on {inputs}"
+
+
 def percent(share: float, sign: str = "") -> str:
     if np.isnan(share):
         return BLANK
@@ -21,7 +26,7 @@ def percent(share: float, sign: str = "") -> str:
 
 
 def p_text(p: float) -> str:
-    return BLANK if np.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def about(count: float) -> str:

@@ -1,5 +1,6 @@
 """Error and gain against training size."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,29 +23,35 @@ def plot_gain(source: Source, **only: Any) -> Figure:
     curves = combined(gain_curve(source, **only))
     if len(curves) == 1:
         figure, axes = style.panels(1, 2)
-        draw_errors(
-            axes[0, 0], curves[0], f"Test error of {style.label(curves[0].classifier.item(), 26)}"
-        )
+        name = style.label(curves[0].classifier.item(), 26)
+        draw_errors(axes[0, 0], curves[0], f"Test error of {name}")
         draw_gain(axes[0, 1], curves[0], "Gain from combining, with 95% intervals")
+        for ax in axes.flat:
+            style.legend(ax)
         return figure
     columns = min(len(curves), COLUMNS)
-    figure, axes = style.panels(
-        2 * -(-len(curves) // columns), columns, (max(3, 8.8 / columns), 2.8)
+    rows = 2 * math.ceil(len(curves) / columns)
+    figure, axes = style.panels(rows, columns, (max(3, 8.8 / columns), 2.8))
+    for k, (top, bottom) in enumerate(zip(axes[::2].flat, axes[1::2].flat, strict=True)):
+        if k >= len(curves):
+            top.remove()
+            bottom.remove()
+            continue
+        draw_column(top, bottom, curves[k], curves)
+        for ax in (top, bottom) if k % columns else ():
+            ax.set_ylabel("")
+    keys = {line.get_label(): line for ax in figure.axes for line in ax.lines}
+    names = [name for name in NAMES.values() if name in keys]
+    figure.legend(
+        [keys[name] for name in names],
+        names,
+        loc="outside upper center",
+        ncols=len(names),
+        frameon=False,
+        labelcolor=style.INK,
     )
-    tops, bottoms = axes[::2].ravel(), axes[1::2].ravel()
-    errors = np.array([curve.error.values for curve in curves])
-    for k, (top, bottom, curve) in enumerate(zip(tops, bottoms, curves, strict=False)):
-        top.sharey(tops[0])
-        bottom.sharey(bottoms[0])
-        draw_errors(top, curve, style.label(curve.classifier.item(), 26), errors, keyed=not k)
-        draw_gain(bottom, curve, "", keyed=not k)
-        top.set_xlabel("")
-        top.tick_params(labelbottom=False)
-        if k % columns:
-            top.set_ylabel("")
-            bottom.set_ylabel("")
-    for ax in *tops[len(curves) :], *bottoms[len(curves) :]:
-        ax.remove()
+    note = "Gain is a rival's error minus the combination's; the bars are 95% intervals."
+    figure.supxlabel(note, fontsize=9, color=style.MUTED)
     return figure
 
 
@@ -54,20 +61,28 @@ def combined(curve: xr.Dataset) -> list[xr.Dataset]:
     return [one for one in each if one.gain.notnull().any()] or each
 
 
-def draw_errors(
-    ax: Axes, curve: xr.Dataset, title: str, scale: Any = None, keyed: bool = True
-) -> None:
+def draw_column(top: Axes, bottom: Axes, curve: xr.Dataset, curves: list[xr.Dataset]) -> None:
+    """One classifier's errors above its gains, on scales that suit all the `curves`."""
+    errors = 100 * np.ravel([one.error for one in curves])
+    gains = 100 * np.ravel([[one.low, one.high] for one in curves])
+    for ax, values in (top, errors), (bottom, gains):
+        ax.update_datalim(np.c_[values, values], updatex=False)
+    draw_errors(top, curve, style.label(curve.classifier.item(), 26), errors)
+    draw_gain(bottom, curve, "")
+    top.set_xlabel("")
+    top.tick_params(labelbottom=False)
+
+
+def draw_errors(ax: Axes, curve: xr.Dataset, title: str, scale: Any = None) -> None:
     x = style.positions(curve.train_size)
     for model, look in MODEL_STYLES.items():
         if (errors := 100 * curve.error.sel(model=model)).notnull().any():
             ax.plot(x, errors, label=NAMES[model], **look, **LINE)
     style.log_axis(ax, "y", curve.error if scale is None else scale)
     style.annotate(ax, title, _sizes(ax, curve), "test error, %")
-    if keyed:
-        style.legend(ax)
 
 
-def draw_gain(ax: Axes, curve: xr.Dataset, title: str, keyed: bool = True) -> None:
+def draw_gain(ax: Axes, curve: xr.Dataset, title: str) -> None:
     x = style.positions(curve.train_size)
     for rival, nudge in zip(curve.rival.values.tolist(), (0.99, 1.01), strict=True):
         gain, low, high = (100 * curve[n].sel(rival=rival).values for n in ("gain", "low", "high"))
@@ -78,8 +93,6 @@ def draw_gain(ax: Axes, curve: xr.Dataset, title: str, keyed: bool = True) -> No
             ax.plot(x * nudge, gain, label=f"over the {NAMES[rival]}", **look, **LINE)
     style.zero_line(ax)
     style.annotate(ax, title, _sizes(ax, curve), "gain, percentage points")
-    if keyed:
-        style.legend(ax)
 
 
 def _sizes(ax: Axes, curve: xr.Dataset) -> str:

@@ -34,7 +34,8 @@ def panels(
         ax.tick_params(which="both", length=0, pad=5, labelsize=9, labelcolor=MUTED)
         ax.grid(axis="y", color=FAINT, linewidth=0.8)
         ax.set_axisbelow(True)
-        ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        for axis in ax.xaxis, ax.yaxis:
+            axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     return figure, axes
 
 
@@ -84,7 +85,7 @@ def size_axis(ax: Axes, sizes: Sequence[int], labels: Sequence[int] | None = Non
     span = np.log(x[-1] / x[0]) or 1
     shown = [len(x) - 1]
     for k in reversed(range(len(x) - 1)):
-        if np.log(x[shown[-1]] / x[k]) > span / 7:
+        if np.log(x[shown[-1]] / x[k]) > span / (8.5 if labels is None else 7):
             shown.append(k)
     texts = [compact(size) if size else "given" for size in sizes]
     if labels is not None:
@@ -103,7 +104,7 @@ def log_axis(ax: Axes, name: str, values: Any) -> None:
         return
     getattr(ax, f"set_{name}scale")("log")
     axis = getattr(ax, f"{name}axis")
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if ratio < 200 else (1,), numticks=7))
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if ratio < 150 else (1,), numticks=7))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(NullLocator())
 

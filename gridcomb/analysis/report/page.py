@@ -65,7 +65,7 @@ def _cautions(source: Source, results: xr.Dataset, found: xr.Dataset) -> list[st
     if run_of(source) is None:
         cautions.append(
             "Only the results were at hand, not each sample's outputs. So the intervals take test "
-            "samples as independent, even within a group, and nothing was checked against guessing."
+            "samples as independent, even within a group, and guessing is taken as a blind guess."
         )
     if (found.gain.notnull() & ~found.paired).any():
         cautions.append(

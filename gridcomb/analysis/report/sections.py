@@ -19,7 +19,7 @@ from gridcomb.analysis.report.embed import png_address
 from gridcomb.analysis.report.parts import Picture, Section
 from gridcomb.analysis.samples import misread
 from gridcomb.analysis.source import CELL, Source, results_of, run_of
-from gridcomb.analysis.text import plain
+from gridcomb.analysis.text import fitted, plain
 from gridcomb.errors import NotApplicable
 
 MOST_CLASSIFIERS, MOST_SEARCHES, MOST_MISREAD, MOST_SUPPORTS = 12, 6, 24, 1000
@@ -42,12 +42,14 @@ class Sections:
             return None
         figure, ax = style.panel()
         gain.draw_errors(ax, self.found, "Test error")
+        style.legend(ax)
         pictures = [
             Picture.of(figure, "Labels used are the training and validation samples together.")
         ]
         if self.meaningful:
             figure, ax = style.panel()
             gain.draw_gain(ax, self.found, "Gain from combining")
+            style.legend(ax)
             pictures.append(
                 Picture.of(figure, "Above zero, combining is ahead. The bars are 95% intervals.")
             )
@@ -67,12 +69,11 @@ class Sections:
         pictures = []
         for curve in curves[:MOST_CLASSIFIERS]:
             figure, axes = style.panels(2, 1, (style.PANEL[0], 2.3))
-            gain.draw_errors(axes[0, 0], curve, style.label(curve.classifier.item()))
-            gain.draw_gain(axes[1, 0], curve, "")
-            axes[0, 0].set_xlabel("")
-            axes[0, 0].tick_params(labelbottom=False)
+            gain.draw_column(*axes[:, 0], curve, curves)
+            for ax in axes.flat:
+                style.legend(ax)
             pictures.append(Picture.of(figure))
-        text = "The same comparison within each type of classifier, without correction."
+        text = "The same comparison within each type of classifier, on common scales."
         text += f" These are the first {MOST_CLASSIFIERS}." * (len(curves) > MOST_CLASSIFIERS)
         return Section("Classifiers", text, pictures) if len(curves) > 1 else None
 
@@ -167,7 +168,9 @@ class Sections:
         if said.sizes["member"] * said.sizes["class"] <= MOST_SUPPORTS:
             caption = "A block for each two members, and within it a square for each two classes."
             pictures.append(Picture.of(samples.plot_covariance(self.run, **cell), caption))
-        text = f"Of “{plain(row.combiner)}” over {plain(row.classifier)} on {plain(row.ensemble)}"
+        text = (
+            f"Of “{plain(row.combiner)}”, combining {plain(fitted(row.classifier, row.ensemble))}"
+        )
         text += f", at {row.train_size:,} training samples" * bool(row.train_size)
         text += f", in repeat {row['repeat']}" * (self.results.sizes["repeat"] > 1)
         section = Section("Mistakes", f"{text}.", pictures)

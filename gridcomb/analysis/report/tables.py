@@ -5,7 +5,7 @@ import xarray as xr
 
 from gridcomb.analysis.recommendation import BEATS_MEMBER, PAYS, VOID, Verdict
 from gridcomb.analysis.report.parts import Entry, Table
-from gridcomb.analysis.text import BLANK, NAMES, about, p_text, percent, plain
+from gridcomb.analysis.text import BLANK, NAMES, about, counted, p_text, percent, plain
 
 Row = dict[str, Entry]
 
@@ -38,12 +38,13 @@ def verdicts(found: xr.Dataset, results: xr.Dataset) -> Table:
             row[f"Gain over {name}"] = (
                 Entry(BLANK, np.nan)
                 if verdict in VOID or np.isnan(gain)
-                else Entry(percent(gain, "+"), gain, f"{ends}\np {p}")
+                else Entry(percent(gain, "+"), gain, f"{ends}\n{p}")
             )
         rows.append(row)
     return _table(
         "Gains are in percentage points, each with its 95% interval and an exact paired test, "
-        "corrected for the number of sizes. A verdict needs p below 0.05.",
+        "corrected for the number of sizes. The verdict follows the test, at p below 0.05: with "
+        "few disagreements, it is stricter than the interval.",
         rows,
     )
 
@@ -83,11 +84,11 @@ def ranking(ranks: xr.Dataset, dim: str, tested: bool) -> Table:
     table = ranks.drop_dims("train_size").to_dataframe()
     gains = ranks.gain_by_size.transpose(dim, "train_size").to_pandas()
     scale = gains.abs().quantile(0.85).replace(0, 1)
-    rows = []
+    rows, cases = [], int(table.cases.max())
     for name, one in table.iterrows():
         row = {"Rule" if dim == "combiner" else "Family": Entry(plain(name))}
         if dim == "combiner":
-            row["Family"] = Entry(f"{one.family}, {'trained' if one.trained else 'fixed'}")
+            row["Family"] = Entry(one.family + " (fixed)" * (not one.trained))
         for title, rank in ("Validation", one.validation_rank), ("Test", one.test_rank):
             row[f"{title} rank"] = Entry(f"{rank:.1f}", rank)
         row["Error, %"] = _share(one.error)
@@ -96,7 +97,7 @@ def ranking(ranks: xr.Dataset, dim: str, tested: bool) -> Table:
             row[f"Gain at {size:,}" if size else "Gain"] = Entry(
                 percent(gain, "+"), gain, shade=shade
             )
-        for count in ("better", "worse", "cases") if tested else ("cases",):
+        for count in ["better", "worse"] * tested + ["cases"] * bool(table.cases.min() < cases):
             row[count.capitalize()] = Entry(f"{one[count]:,.0f}", one[count])
         rows.append(row)
     if dim != "combiner":
@@ -104,14 +105,14 @@ def ranking(ranks: xr.Dataset, dim: str, tested: bool) -> Table:
             "In each case, a family fields the rule that is best on validation.", rows, True
         )
     caption = (
-        "Means over all cases: each classifier, size, ensemble and repeat. Gain is over the "
-        "ensemble's own best member. Select a heading to sort."
+        f"Means over {counted(cases, 'case')}: each classifier, size, ensemble and repeat. Gain is "
+        "over the ensemble's own best member."
     )
     counts = (
         " Better and worse count the cases that differ from that member by McNemar's test, after "
         "Holm's correction over all ensembles and rules."
     )
-    return _table(caption + counts * tested, rows, True)
+    return _table(f"{caption}{counts * tested} Select a heading to sort.", rows, True)
 
 
 def members(results: xr.Dataset) -> Table:

@@ -1,0 +1,147 @@
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from base64 import b64decode
+from html import unescape
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import gridcomb
+from gridcomb import analysis
+from gridcomb.cli import app
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.html, self.tags, self.text = html, [], ""
+        self.feed(html)
+        self.headline = unescape(re.search("<h1>(.*)</h1>", html)[1])
+        self.sections = [attrs["id"] for tag, attrs in self.tags if tag == "section"]
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.text += "" if self.lasttag in ("style", "script") else data
+
+    def drawn_text(self):
+        figures = map(b64decode, re.findall(r"svg\+xml;base64,([^\"]*)", self.html))
+        return {one.text for svg in figures for one in ElementTree.fromstring(svg).iter()}
+
+
+def report(folder, *options):
+    done = CliRunner().invoke(app, ["report", str(folder), *options], catch_exceptions=False)
+    page = Page(Path(done.stderr.strip().removeprefix("Wrote ")).read_text("utf-8"))
+    assert not re.search(r"\b(nan|inf|None)\b", page.text)
+    return page
+
+
+def test_the_report_is_whole_and_loads_nothing(folder_of, results):
+    settings = dict(matplotlib.rcParams.copy().find_all("^(?!backend$)"))
+    page = report(folder_of("digits"))
+    assert (folder_of("digits") / "report.html").is_file()
+    assert page.sections == [
+        *("gain", "classifiers", "samples", "rules", "members", "searches", "mistakes", "repeat")
+    ]
+    addresses = [attrs[key] for _, attrs in page.tags for key in ("src", "href") if key in attrs]
+    assert all(address.startswith(("data:", "#")) for address in addresses)
+    assert sum(address.startswith("data:image/png") for address in addresses) > 10
+    grid = tomllib.loads(unescape(re.search('id="grid">(.*?)</pre>', page.html, re.S)[1]))
+    assert gridcomb.Grid.of(grid).grid.train_sizes == results.train_size.values.tolist()
+    assert dict(matplotlib.rcParams.find_all("^(?!backend$)")) == settings
+
+
+@pytest.mark.parametrize("name", ["copies", "noise"])
+def test_no_gain_is_claimed_on_copies_or_noise(folder_of, name):
+    page = report(folder_of(name))
+    assert page.headline.startswith("No gain")
+    assert not re.search("beats|pays|gains [0-9]|Better|p [<=]", page.text)
+    assert "Gain from combining" not in page.drawn_text()
+
+
+def test_names_stay_text_in_the_page_and_its_figures(folder_of):
+    page = report(folder_of("odd_names"))
+    tags = [tag for tag, _ in page.tags]
+    assert (tags.count("script"), tags.count("b"), tags.count("i")) == (1, 0, 0)
+    for name in "<b>x</b>", "<i>run", "<script>$x^$", "=1+1", r"_汉\x1b":
+        assert name in page.text
+    assert "\x1b" not in page.html
+    assert {"<b>x</b>", "$a_b$", r"$\bad$", "(<script>$x^$)"} <= page.drawn_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("independent", "Combining pays"),
+        ("alone", "Nothing was combined"),
+        ("failing", "1 of 2 cells failed"),
+        ("pool", "svm-linear+svm-rbf"),
+        ("bootstrap", "another's test samples"),
+    ],
+)
+def test_runs_of_other_shapes_are_reported(folder_of, name, text):
+    assert text in report(folder_of(name)).text
+
+
+@pytest.mark.parametrize("kept", [["results.zarr"], ["results.zarr", "gridcomb-run.json"]])
+def test_results_without_their_artifacts_are_reported(folder_of, tmp_path, kept):
+    def others(_, names):
+        return set(names) - set(kept) if kept[0] in names else ()
+
+    shutil.copytree(folder_of("independent"), tmp_path / "run", ignore=others)
+    page = report(tmp_path / "run" / "results.zarr", "--out", str(tmp_path / "a.html"))
+    assert page.headline.startswith("Combining pays")
+    assert "Only the results were at hand" in page.text
+    assert "mistakes" not in page.sections
+
+
+@pytest.mark.parametrize("begun", [True, False])
+def test_an_unfinished_run_is_reported(run_of, folder_of, tmp_path, begun):
+    folder = shutil.copytree(folder_of("pool"), tmp_path / "run")
+    shutil.rmtree(folder / "results.zarr")
+    index = run_of("pool").index
+    keys = [key for fit in index.fits for key in fit.keys][-1 if begun else 0 :]
+    for cell in index.cells:
+        if not begun or cell.train_size == 90:
+            keys += [key for batch in cell.batches for key in batch.keys]
+    for key in set(keys):
+        shutil.rmtree(folder / "artifacts" / key)
+    page = report(folder)
+    assert "are not computed yet" in page.text
+    assert ("With 30 training samples" if begun else "Nothing was combined") in page.text
+
+
+def test_a_bad_place_is_refused(folder_of, tmp_path):
+    for arguments in [tmp_path], [folder_of("alone"), "--out", tmp_path / "no" / "a.html"]:
+        done = CliRunner().invoke(app, ["report", *map(str, arguments)])
+        assert isinstance(done.exception, gridcomb.InputError)
+
+
+def test_the_gain_figure_draws_the_curve_and_the_labels_used(results):
+    figure, curve = analysis.plot_gain(results), analysis.gain_curve(results)
+    ax, one = figure.axes[3], 100 * curve[["gain", "low", "high"]].isel(classifier=1, rival=0)
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), one.gain)
+    bars = np.array(ax.collections[1].get_segments())[..., 1]
+    np.testing.assert_allclose(bars, np.c_[one.low, one.high])
+    assert "30\n(230)" in [text.get_text() for text in ax.get_xticklabels()]
+
+
+def test_analysis_loads_lazily_and_never_loads_pyplot(folder_of):
+    script = """
+import sys, gridcomb, gridcomb.analysis.choice
+assert not {"numpy", "xarray", "matplotlib"} & set(sys.modules)
+for name in gridcomb.analysis.__all__:
+    assert callable(getattr(gridcomb.analysis, name))
+gridcomb.analysis.report_html(gridcomb.open_results(sys.argv[1]))
+assert "matplotlib.pyplot" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script, folder_of("alone")], check=True)
