@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 _lock = threading.Lock()
 _users = 0
@@ -27,6 +27,8 @@ def one_blas_thread() -> Iterator[None]:
     with _lock:
         if not _users:
             _limit = _controller().limit(limits=1, user_api="blas")
+            # Or threadpoolctl would silently ignore every other thread from now on.
+            OpenBLASController.clear_controlling_thread()
         _users += 1
     try:
         yield
@@ -35,3 +37,4 @@ def one_blas_thread() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limit.restore_original_limits()
+                OpenBLASController.clear_controlling_thread()
