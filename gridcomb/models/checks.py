@@ -50,6 +50,8 @@ def check_model(model: Any) -> None:
         _check_classifier(member.classifier, len(classes))
     if model.combiner is not None:
         _check_combination(model.combiner, model)
+    if (thresholds := model.thresholds) is not None:
+        _floats(np.array([thresholds.top, thresholds.margin], float), (2,), "thresholds")
     with np.errstate(all="ignore"):
         probabilities = model.judge(_blank(model.layout)).probabilities
     _floats(probabilities, (1, len(classes)), "the output")

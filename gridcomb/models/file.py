@@ -72,7 +72,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         with zipfile.ZipFile(path) as archive:
             within(path, bytes=sum(entry.file_size for entry in archive.infolist()))
             document = json.loads(archive.read(DOCUMENT))
-            if document["format"] != FORMAT:
+            if document["format"] > FORMAT:
                 raise InputError(
                     f"{path}: it has format {document['format']!r:.20}, but gridcomb "
                     f"{__version__} reads format {FORMAT}; upgrade gridcomb"
@@ -87,8 +87,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         model = unpack(document["model"], arrays)
         check_model(model)
     except Exception as error:  # a file may put anything anywhere, so any step may fail any way
-        cause = str(error) if isinstance(error, InputError) else f"{error!r:.200}"
-        raise InputError(f"{path}: the model in it is inconsistent: {cause}") from None
+        cause = f"{error} names nothing" if isinstance(error, KeyError) else error
+        raise InputError(f"{path}: the model in it is inconsistent: {cause!s:.200}") from None
     return model
 
 

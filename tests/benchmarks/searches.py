@@ -19,6 +19,7 @@ from gridcomb.sampling import holdout, stratified_order
 from tests.public_data import DATA
 
 HSU = {"gamma": 2.0 ** np.arange(-10, 5), "C": 2.0 ** np.arange(-2, 13)}
+CONTENDERS = [{}, {"sharing": "shared"}, {"search": "rifkin"}, {"search": "hsu"}]
 
 
 def dna():
@@ -55,8 +56,8 @@ def compare(name, X, y, Z, z):
     print(
         f"| {name} | GridSearchCV(SVC()) | {fits:,} | {baseline:.1f} | 1 | {theirs.mean():.2%} | |"
     )
-    for search in "thesis", "rifkin", "hsu":
-        svm, seconds = timed(SVM(search=search).fit, X[kept], y[kept], X[held], y[held])
+    for settings in CONTENDERS:
+        svm, seconds = timed(SVM(**settings).fit, X[kept], y[kept], X[held], y[held])
         ours = svm.predict(Z) != z
         p = (
             binomtest(np.sum(ours & ~theirs), np.sum(ours != theirs)).pvalue
@@ -65,7 +66,7 @@ def compare(name, X, y, Z, z):
         )
         fits = sum(len(np.unique(trace[:, 1:3], axis=0)) for trace in svm.traces_)
         print(
-            f'| {name} | SVM(search="{search}") | {fits:,} | {seconds:.2f} '
+            f"| {name} | {svm!r} | {fits:,} | {seconds:.2f} "
             f"| {baseline / seconds:.0f} | {ours.mean():.2%} | {p:.2g} |",
             flush=True,
         )

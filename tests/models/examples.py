@@ -65,6 +65,7 @@ def member_profiles(samples):
     return np.stack(each, axis=1).astype(np.float32)
 
 
+@cache
 def fitted_rule(rule):
     X, y = views(45, seed=1)
     return combiner(rule).fit(member_profiles(X), NAMES.searchsorted(y))

@@ -85,7 +85,7 @@ def test_a_cascade_from_class_folders_reports_its_stages(gridcomb, tmp_path):
     for k, (image, name) in enumerate(zip(*strokes(60), strict=True)):
         (tmp_path / "marks" / name).mkdir(parents=True, exist_ok=True)
         Image.fromarray(255 - image).save(f"marks/{name}/{k}.png")
-    _, notes = gridcomb("train marks m --classifier cascade")
+    _, notes = gridcomb("train marks m --classifier cascade --set second_hidden=8")
     stages = [line.split()[-5:] for line in notes.splitlines()[-3:]]
     assert int(stages[0][0]) == sum(int(stage[1]) for stage in stages) == 60
     assert gridcomb("predict m marks/pipe/1.png marks/dash/0.png")[0] == ["pipe", "dash"]
