@@ -31,7 +31,9 @@ def preprocess(images: np.ndarray, window: int, slant: str, threshold: float) ->
 
     Ink is measured against the image's strongest pixel, so a faint scan is like a bold one.
     """
-    images = kfill(images, window, threshold) if window else np.require(images, requirements="CW")
+    images = (
+        kfill(images, window, threshold) if window else np.require(images, requirements=["C", "W"])
+    )
     n, height, width = images.shape
     sheared = width + 1 + (height if slant != "none" else 0)
     ink = np.empty((n, height + 2 * BORDER, sheared + 2 * BORDER), np.float32)

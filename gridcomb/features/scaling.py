@@ -30,7 +30,13 @@ class Scaler:
         out = np.empty(X.shape, np.float32)
         dtype = np.float32 if X.dtype == np.float32 else np.float64
         for rows in _batches(X):
-            _scale(np.require(X[rows], dtype, "CW"), self.mean, self.factor, self.limit, out[rows])
+            _scale(
+                np.require(X[rows], dtype, ["C", "W"]),
+                self.mean,
+                self.factor,
+                self.limit,
+                out[rows],
+            )
         return out
 
 

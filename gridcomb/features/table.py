@@ -40,7 +40,7 @@ def _thesis(
     return Family(summary, partial(measure, **layout), defaults)
 
 
-_fine = partial(_thesis, threshold=0.25)  # faint strokes help the four together, if not each alone
+_fine = partial(_thesis, threshold=0.25)  # faint strokes lower the error of the four joined
 
 
 def _pooling(summary: str, measure: Callable[..., np.ndarray], **defaults: Any) -> Family:

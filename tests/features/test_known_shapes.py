@@ -26,8 +26,8 @@ def test_projections_of_an_L():
 
 def test_profiles_of_a_C():
     found = profiles(as_drawn(".### #... #... #... ###."), (5, 5, 4, 4, 4, 4))[0]
-    close(4 * found[:10], [1, 0, 0, 0, 0] + [0, 3, 3, 3, 1])
-    close(5 * found[10:18], [1, 0, 0, 0] + [0, 0, 0, 4])
+    close(4 * found[:10].reshape(2, 5), [[1, 0, 0, 0, 0], [0, 3, 3, 3, 1]])
+    close(5 * found[10:18].reshape(2, 4), [[1, 0, 0, 0], [0, 0, 0, 4]])
     close(5 * found[18:], [5, 4, 4, 5] * 2)  # the first and last columns have one run only
 
 
