@@ -79,10 +79,10 @@ def _stop_on_signals() -> None:
             last = time.monotonic()
             raise KeyboardInterrupt
 
-    for number in signal.Signals:
-        stops = number.name in ("SIGINT", "SIGTERM", "SIGHUP")
-        if stops and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, interrupt)
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, interrupt)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signal.signal(signal.SIGHUP, interrupt)
 
 
 def _leave(code: int) -> None:

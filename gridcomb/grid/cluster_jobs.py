@@ -34,6 +34,8 @@ def job_of(queue: Queue, address: str, name: str, cores: int, *flags: str, **def
     options = {"job_name": "gridcomb"} | defaults | queue.job
     exports = [f"export {key}={value}" for key, value in (ENVIRONMENT | SETTINGS).items()]
     flags += "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    if queue.host.startswith("127."):  # by default it listens on every interface
+        flags += "--host", queue.host
     options["job_script_prologue"] = exports + options.get("job_script_prologue", [])
     options["worker_extra_args"] = [*map(shlex.quote, flags), *options.get("worker_extra_args", [])]
     size = {"cores": cores, "processes": cores, "memory": cores * queue.memory}

@@ -28,12 +28,15 @@ Orders = dict[str, Any]
 async def start_worker(address: str, threads: int, tls: dict[str, str] | None = None) -> "Worker":
     import dask
     from distributed import Security, Worker
+    from distributed.comm import get_address_host
+    from distributed.utils import get_ip
 
     with dask.config.set(
         {"distributed.worker.profile.enabled": False, "distributed.worker.http.routes": []}
     ):
         return await Worker(
             address,
+            host=get_ip(get_address_host(address)),  # by default it listens on every interface
             nthreads=threads,
             security=Security(**tls or {}),
             memory_limit=0,  # it holds no results to spill, and once paused would never resume

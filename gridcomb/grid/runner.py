@@ -10,6 +10,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gridcomb.blas import one_blas_thread
 from gridcomb.errors import InputError
 from gridcomb.grid import inputs
 from gridcomb.grid.cluster import Workers, check_tools, launched
@@ -121,7 +122,7 @@ def carry_out(plan: Plan, store: Store, launch: Launch, progress: bool) -> "xr.D
     plan.index.write(store)
     failures: dict[str, Failure] = {}
     computed: set[str] = set()
-    with ExitStack() as stack:
+    with one_blas_thread(), ExitStack() as stack:  # only this thread can override its own limit
         stack.callback(inputs.forget)
         workers = None
         for _ in range(ROUNDS):

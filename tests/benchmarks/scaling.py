@@ -1,0 +1,101 @@
+"""How runs grow: with workers, with cells, and with samples.
+
+python -m tests.benchmarks.scaling [workers] [cells] [memory] [--size SHARE]
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+
+import gridcomb
+from tests.clusters.bench import Bench, findings
+
+MEMORY = "2 GB"
+
+
+def study(bench, samples, widths, classes, **grid):
+    """Overlapping blobs, two to a class, so that no class is linearly separable."""
+    rng, blob = np.random.default_rng(0), np.arange(samples) % (2 * classes)
+    np.save(bench.folder / "y.npy", blob % classes)
+    views = {f"v{k}": str(bench.folder / f"v{k}.npy") for k in range(len(widths))}
+    for path, width in zip(views.values(), widths, strict=True):
+        centres = rng.normal(size=(2 * classes, width)) * 4 / np.sqrt(width)
+        np.save(path, np.float32(centres[blob] + rng.normal(size=(samples, width))))
+    return bench.toml("grid.toml", data=bench.data | {"views": views}, **grid)
+
+
+def command(*words):
+    """The whole command's seconds, and the most memory of the client and of any worker."""
+    started, peaks = time.perf_counter(), [0, 0]
+    program = [sys.executable, "-m", "gridcomb", *map(str, words)]
+    with psutil.Popen(program, stdout=subprocess.DEVNULL) as run:
+        while run.returncode is None:
+            with suppress(psutil.NoSuchProcess):
+                for process in run, *run.children():
+                    k = process is not run
+                    peaks[k] = max(peaks[k], process.memory_info().rss)
+            with suppress(psutil.TimeoutExpired):
+                run.wait(0.2)
+    if run.returncode:
+        sys.exit(f"gridcomb {words[0]} failed")
+    return time.perf_counter() - started, *peaks
+
+
+def workers(bench, size):
+    sizes = [int(size * n) for n in (3000, 10_000, 30_000)]
+    axes = {"train_sizes": sizes, "classifiers": ["svm-rbf"], "ensembles": "all"}
+    grid = study(bench, 2 * sizes[-1], [20] * 3, 10, grid=axes)
+    outs = [bench.folder / name for name in ("one", "two")]
+    one, two = (
+        command("run", grid, "--out", out, "--cluster", bench.processes(workers=count))[0]
+        for count, out in enumerate(outs, 1)
+    )
+    first, second = (findings(gridcomb.open_results(out)) for out in outs)
+    yield "One worker", f"{one:.1f} s", "a minute or more"
+    yield "Two workers", f"{two:.1f} s, {one / two:.2f} times as fast", "1.8 times"
+    yield "Their results", "identical" if first.equals(second) else "DIFFERENT", "identical"
+
+
+def cells(bench, size):
+    """The thesis's rules on every subset of five feature sets."""
+    axes = {"train_sizes": [20, 30, 40, 60, 80, 120, 160], "classifiers": ["svm-linear"]}
+    axes |= {"combiners": "thesis", "ensembles": "all"}
+    grid = study(bench, 600, [3] * 5, 3, grid=axes, repeats=max(1, round(10 * size)))
+    planned = command("plan", grid, "--out", bench.out)[0]
+    first, again = (command("run", grid, "--out", bench.out)[0] for _ in range(2))
+    count = f"{bench.results().error.size:,} cells"
+    yield f"Plan {count}", f"{planned:.1f} s", "5 s"
+    yield f"Run {count}", f"{first:.1f} s", ""
+    yield f"Resume {count}, all done", f"{again:.1f} s", "10 s"
+
+
+def memory(bench, size):
+    samples = int(500_000 * size)
+    axes = {"train_sizes": ["all"], "classifiers": ["svm-rbf", "svm-linear", "mlp"]}
+    grid = study(bench, samples, [25, 25], 3, grid=axes)
+    cluster = bench.processes(memory=MEMORY)
+    seconds, client, worker = command("run", grid, "--out", bench.out, "--cluster", cluster)
+    yield f"Run on {samples:,} × 50", f"{seconds:.0f} s", ""
+    yield "Most memory of a worker, sampled", f"{worker / 1e9:.2f} GB", f"its limit, {MEMORY}"
+    yield "Most memory of the client, sampled", f"{client / 1e9:.2f} GB", ""
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (workers, cells, memory)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
+    parser.add_argument("--size", type=float, default=1, help="a share of the full size")
+    asked = parser.parse_args()
+    chosen = [parts[name] for name in asked.parts or parts]
+    print("| Measure | Result | Target |\n|---|---|---|", flush=True)
+    for part in chosen:
+        with TemporaryDirectory() as folder:
+            for row in part(Bench(Path(folder)), asked.size):
+                print("|", " | ".join(row), "|", flush=True)

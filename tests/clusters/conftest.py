@@ -1,0 +1,1 @@
+from tests.clusters.bench import bench  # noqa: F401
