@@ -56,7 +56,7 @@ def answer_of(recommendation: xr.Dataset) -> Answer:
         sentences.append(REASONS[verdict])
     sentences += [_rival(at, rival) for rival in at.rival.values]
     if verdict == Verdict.NO_GAIN and recommendation.verdict.isin(BEATS_MEMBER).any():
-        headline = "Combining beats the best member at smaller sizes, but not at the largest."
+        headline = "Combining beats the best member at smaller sizes; the largest shows no gain."
     sentences += [_sizes(recommendation), _match(at, recommendation), _labels(recommendation)]
     return Answer(headline, [sentence for sentence in sentences if sentence])
 
@@ -91,7 +91,8 @@ def _rival(at: xr.Dataset, rival: str) -> str:
     evidence = f"(95% interval {ends}; {p})"
     if not one.corrected_p < LEVEL:
         return f"{start}: the difference of {percent(gain, '+')} points could be chance {evidence}."
-    return f"{start}: combining {'gains' if gain > 0 else 'loses'} {percent(abs(gain))} points {evidence}."
+    verb = "gains" if gain > 0 else "loses"
+    return f"{start}: combining {verb} {percent(abs(gain))} points {evidence}."
 
 
 def _sizes(found: xr.Dataset) -> str:

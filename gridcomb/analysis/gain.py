@@ -1,7 +1,7 @@
 """Gain against training size, with intervals and tests."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,14 @@ _AGAINST = {"gain": np.nan, "low": np.nan, "high": np.nan, "p_value": np.nan}
 _AGAINST_BLANK: dict[str, Any] = _AGAINST | {"paired": False, "rival_name": ""}
 _CHOICE_BLANK: dict[str, Any] = dict.fromkeys(CHOICE, "") | {"combiner_size": 0, "votes": 0}
 _CHOICE_BLANK |= {"error_sd": np.nan, "copies": False, "guessing": False}
+
+
+class Outcome(NamedTuple):
+    """For each test sample."""
+
+    right: np.ndarray
+    truth: np.ndarray
+    units: np.ndarray
 
 
 def gain_curve(source: Source, **only: Any) -> xr.Dataset:
@@ -45,10 +53,12 @@ def compare(results: xr.Dataset, run: Run | None) -> xr.Dataset:
     choices, rivals = [], []
     for size in results.train_size.values:
         at = table[table.train_size == size].set_index("repeat", drop=False)
+        if run is not None:
+            at["outcome"] = _outcomes(run, at)
         ours = at[at.model == "combination"]
-        guessing = _guessing(at, run, classes_of(results))
+        guessing = _guessing(at, classes_of(results))
         choices.append(_CHOICE_BLANK | _choice(ours) | {"guessing": guessing})
-        rivals.append([_AGAINST_BLANK | _against(ours, at[at.model == r], run) for r in RIVALS])
+        rivals.append([_AGAINST_BLANK | _against(ours, at[at.model == r]) for r in RIVALS])
     validation = mean_errors(results, table, "validation_error")
     found: dict[str, Any] = {"error": errors, "validation_error": validation}
     found |= {name: ("train_size", [one[name] for one in choices]) for name in _CHOICE_BLANK}
@@ -81,22 +91,22 @@ def _choice(ours: pd.DataFrame) -> dict[str, Any]:
     return found
 
 
-def _guessing(at: pd.DataFrame, run: Run | None, classes: int) -> bool:
+def _guessing(at: pd.DataFrame, classes: int) -> bool:
     """A trained rule beats useless members by learning the classes' shares, which is no gain."""
     ours, member = (at[at.model == model] for model in ("combination", "best_member"))
     if ours.empty:
         return False
-    if run is None:  # the shares are unknown, so ask that a member beat a blind guess
+    if "outcome" not in at:  # the shares are unknown, so ask that a member beat a blind guess
         samples = member.samples.mean()
         wrong = member.error.mean() * samples
         return bool(betainc(max(samples - wrong, 1e-9), wrong + 1, 1 / classes) >= LEVEL / 2)
-    right, truth, units = _outcomes(run, ours)
+    right, truth, units = _pooled(ours)
     labels, counts = np.unique(truth, return_counts=True)
     guess = Paired.of_samples(right, truth == labels[counts.argmax()], units)
-    return bool(guess.lead @ guess.count <= 0 or guess.p_value() >= LEVEL)
+    return bool(guess.lead @ guess.units <= 0 or guess.p_value() >= LEVEL)
 
 
-def _against(ours: pd.DataFrame, theirs: pd.DataFrame, run: Run | None) -> dict[str, Any]:
+def _against(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, Any]:
     if theirs.empty:
         return {}
     found: dict[str, Any] = {
@@ -106,9 +116,9 @@ def _against(ours: pd.DataFrame, theirs: pd.DataFrame, run: Run | None) -> dict[
         return found
     ours = ours.loc[theirs.index]
     gain = theirs.error - ours.error
-    if run is not None:
-        right, _, units = _outcomes(run, ours)
-        paired = Paired.of_samples(right, _outcomes(run, theirs)[0], units)
+    if "outcome" in ours:
+        right, _, units = _pooled(ours)
+        paired = Paired.of_samples(right, _pooled(theirs).right, units)
     else:
         # Both fallbacks err on the safe side: the most disagreement that the two error rates
         # allow, and repeats that add no evidence.
@@ -116,7 +126,7 @@ def _against(ours: pd.DataFrame, theirs: pd.DataFrame, run: Run | None) -> dict[
         wins, losses = theirs.wins.fillna(most), theirs.losses.fillna(most - gain * ours.samples)
         paired = Paired.of_counts(wins.mean(), losses.mean(), ours.samples.mean())
     found |= dict(zip(_AGAINST, (gain.mean(), *paired.interval(), paired.p_value()), strict=True))
-    return found | {"paired": run is not None or bool(theirs.wins.notna().all())}
+    return found | {"paired": "outcome" in ours or bool(theirs.wins.notna().all())}
 
 
 def _name(row: Any) -> str:
@@ -135,11 +145,14 @@ def predictions_of(run: Run, row: Any) -> xr.Dataset:
     return run.predictions(**cell)
 
 
-def _outcomes(run: Run, rows: pd.DataFrame) -> list[np.ndarray]:
-    """Over all repeats: where the model is right, the true labels, and the units."""
-    parts = []
-    for row in rows.itertuples():
-        said = predictions_of(run, row)
-        truth, units = said.truth.values, said["group" if "group" in said else "sample"].values
-        parts.append((said[row.model].values == truth, truth, units))
-    return [np.concatenate(part) for part in zip(*parts, strict=True)]
+def _outcomes(run: Run, table: pd.DataFrame) -> list[Outcome]:
+    found = []
+    for row in table.itertuples():
+        said = predictions_of(run, row).variables
+        truth, units = said["truth"].values, said["group" if "group" in said else "sample"].values
+        found.append(Outcome(said[row.model].values == truth, truth, units))
+    return found
+
+
+def _pooled(rows: pd.DataFrame) -> Outcome:
+    return Outcome(*map(np.concatenate, zip(*rows.outcome, strict=True)))

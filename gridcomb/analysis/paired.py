@@ -20,7 +20,7 @@ class Paired(NamedTuple):
 
     lead: np.ndarray  # of each kind: its wins minus its losses
     size: np.ndarray  # its predictions
-    count: np.ndarray  # how many units are of this kind
+    units: np.ndarray  # how many are of this kind
 
     @classmethod
     def of_samples(cls, right: ArrayLike, rival_right: ArrayLike, units: ArrayLike) -> Self:
@@ -36,15 +36,15 @@ class Paired(NamedTuple):
 
     def interval(self) -> tuple[float, float]:
         """The 95% percentile interval of the gain, from a bootstrap over units."""
-        units = self.count.sum()
-        drawn = np.random.default_rng(0).multinomial(round(units), self.count / units, DRAWS)
+        units = self.units.sum()
+        drawn = np.random.default_rng(0).multinomial(round(units), self.units / units, DRAWS)
         low, high = np.quantile(drawn @ self.lead / (drawn @ self.size), [LEVEL / 2, 1 - LEVEL / 2])
         return float(low), float(high)
 
     def p_value(self) -> float:
         """The exact two-sided test that flips each unit's sign: McNemar's, for single samples."""
         steps = np.abs(self.lead)
-        wins, losses = (steps * (sign * self.lead > 0) @ self.count for sign in (1, -1))
+        wins, losses = (steps * (sign * self.lead > 0) @ self.units for sign in (1, -1))
         if steps.max() <= 1:
             return float(mcnemar(wins, losses))
         # The losses are a sum of one coin toss for each unit: multiply their transforms.
@@ -52,6 +52,6 @@ class Paired(NamedTuple):
         turn = -2j * np.pi * np.fft.rfftfreq(outcomes)
         transform = np.ones(len(turn), complex)
         for step in np.unique(steps[steps > 0]):
-            transform *= ((1 + np.exp(turn * step)) / 2) ** self.count[steps == step].sum()
+            transform *= ((1 + np.exp(turn * step)) / 2) ** self.units[steps == step].sum()
         tail = np.fft.irfft(transform, outcomes)[: int(min(wins, losses)) + 1].sum()
         return float(np.clip(2 * tail, SMALLEST_P, 1))

@@ -38,9 +38,8 @@ def profile_covariance(run: Run, **cell: Any) -> xr.DataArray:
     """The covariance of every two supports, (member, class, other_member, other_class)."""
     profiles = needs_run(run).profiles(**cell)
     values = np.cov(profiles.values.reshape(len(profiles), -1), rowvar=False)
-    coords = [
-        (side + dim, profiles[dim].values) for side in ("", "other_") for dim in profiles.dims[1:]
-    ]  # type: ignore[operator]
+    dims = "member", "class"
+    coords = [(side + dim, profiles[dim].values) for side in ("", "other_") for dim in dims]
     return xr.DataArray(values.reshape(2 * profiles.shape[1:]), coords, name="covariance")
 
 

@@ -37,9 +37,9 @@ def run_of(source: Source) -> Run | None:
 
 
 def needs_run(source: Source) -> Run:
-    if not hasattr(source, "predictions"):
+    if isinstance(source, xr.Dataset) or not hasattr(source, "predictions"):
         raise InputError("this needs each sample's outputs: pass gridcomb.open_run(folder)")
-    return source  # type: ignore[return-value]
+    return source
 
 
 def results_of(source: Source, only: Mapping[str, Any] | None = None) -> xr.Dataset:

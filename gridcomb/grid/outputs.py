@@ -69,15 +69,32 @@ class Run:
         for dim, value in wanted.items():
             if dim not in CELL:
                 raise InputError(f"a cell has no {dim!r}; it has {', '.join(CELL)}")
-            if value not in (valid := self.results[dim].values.tolist()):
+            if value not in (valid := self._axes[dim]):
                 listed = ", ".join(map(str, valid[:12])) + ", ..." * (len(valid) > 12)
                 raise InputError(f"this run has no {dim} {value!r}; it has {listed}")
-        at = self.results[["validation_error", "best_member_validation_error"]]
-        at = at.sel({dim: [value] for dim, value in wanted.items()})
+        axes = {
+            dim: [v for v in values if v == wanted.get(dim, v)]
+            for dim, values in self._axes.items()
+        }
+        errors = self._values("validation_error", axes)
         # Cells with no combination come last, in the order of their best members.
-        errors = at.validation_error.fillna(2 + at.best_member_validation_error)
-        best = np.unravel_index(errors.fillna(np.inf).values.argmin(), errors.shape)
-        return {dim: errors[dim].values.tolist()[k] for dim, k in zip(CELL, best, strict=True)}
+        members = self._values("best_member_validation_error", axes)[..., None, None]
+        errors = np.where(np.isnan(errors), 2 + np.nan_to_num(members, nan=2), errors)
+        best = np.unravel_index(errors.argmin(), errors.shape)
+        return {dim: axes[dim][k] for dim, k in zip(CELL, best, strict=True)}
+
+    @cached_property
+    def _axes(self) -> dict[str, list[Any]]:
+        return {dim: self.results[dim].values.tolist() for dim in CELL}
+
+    def _values(self, name: str, axes: dict[str, list[Any]]) -> np.ndarray:
+        """As `sel`, which is too slow for the hundreds of cells that a report opens."""
+        variable = self.results.variables[name]
+        places = ([self._axes[dim].index(v) for v in axes[dim]] for dim in CELL[: variable.ndim])
+        return variable.values[np.ix_(*places)]
+
+    def _has(self, name: str, cell: dict[str, Any]) -> bool:
+        return bool(np.isfinite(self._values(name, {dim: [v] for dim, v in cell.items()})).all())
 
     def predictions(self, **coordinates: Any) -> "xr.Dataset":
         """Labels for each test `sample`, which is its row in the data.
@@ -90,17 +107,16 @@ class Run:
 
         cell = self.choose(**coordinates)
         repeat, size, roster = cell["repeat"], cell["train_size"], self.roster(cell)
-        has = self.results[["error", "joint_error", "best_member_error"]].sel(cell).notnull()
         rows = self.stored.test_rows(repeat)
         found: dict[str, Any] = {"truth": ("sample", self.stored.truth("y")[rows])}
-        if has.best_member_error:
+        if self._has("best_member_error", cell):
             members = [self._fit(repeat, size, fit) for fit in roster.members]
             found["members"] = ("sample", "member"), np.stack([pooled(m).test for m in members], 1)
             found["best_member"] = "sample", pooled_best(members).test
-        if has.joint_error:
+        if self._has("joint_error", cell):
             joints = [self._fit(repeat, size, fit) for fit in roster.joints]
             found["joint"] = "sample", pooled_best(joints).test
-        if has.error:
+        if self._has("error", cell):
             found["combination"] = "sample", self._combination(cell).test
         found = {name: (dims, self.classes[labels]) for name, (dims, labels) in found.items()}
         if (groups := self.stored.truth("groups")) is not None:

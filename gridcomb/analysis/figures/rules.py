@@ -41,7 +41,7 @@ def rules_figure(ranks: xr.Dataset) -> Figure:
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     ax.axvline(0, color=style.INK, linewidth=0.9)
     style.annotate(ax, "Rules by family", "mean gain over the best member, points")
-    style.legend(ax, loc="lower right", bbox_to_anchor=(0, 1), borderpad=0, borderaxespad=0)
+    style.legend(ax, loc="lower right", bbox_to_anchor=(-0.08, 1), borderpad=0, borderaxespad=0)
     return figure
 
 

@@ -84,9 +84,8 @@ def plot_reject(run: Run, by: str = "margin", **cell: Any) -> Figure:
         curve = curve.isel(
             threshold=np.unique(np.searchsorted(curve.rejection, LEVELS, "right") - 1)
         )
-        look = (
-            LINE | MODEL_STYLES[model] | {"markevery": None if len(curve.threshold) < 12 else [0]}
-        )
+        look = LINE | MODEL_STYLES[model]
+        look["markevery"] = None if len(curve.threshold) < 12 else [0]
         ax.plot(100 * curve.rejection, 100 * (1 - curve.reliability), label=NAMES[model], **look)
     ax.set_xlim(-1, 100 * LEVELS[-1])
     style.zero_line(ax)

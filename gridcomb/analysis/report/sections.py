@@ -69,7 +69,7 @@ class Sections:
         pictures = []
         for curve in curves[:MOST_CLASSIFIERS]:
             figure, axes = style.panels(2, 1, (style.PANEL[0], 2.3))
-            gain.draw_column(*axes[:, 0], curve, curves)
+            gain.draw_column(axes[0, 0], axes[1, 0], curve, curves)
             for ax in axes.flat:
                 style.legend(ax)
             pictures.append(Picture.of(figure))
@@ -114,7 +114,7 @@ class Sections:
             pictures.append(Picture.of(rules.plot_trained_against_fixed(self.results), caption))
         text = (
             f"Over the whole grid, “{plain(done.combiner.values[0])}” has the best mean rank on "
-            "validation. Choose by that column: whichever tops a test column owes some of it to luck."
+            "validation. Choose by that column: a lead on the test set is partly luck."
         )
         return Section("Rules", text, pictures, found)
 

@@ -87,18 +87,18 @@ def ranking(ranks: xr.Dataset, dim: str, tested: bool) -> Table:
     rows, cases = [], int(table.cases.max())
     for name, one in table.iterrows():
         row = {"Rule" if dim == "combiner" else "Family": Entry(plain(name))}
-        if dim == "combiner":
-            row["Family"] = Entry(one.family + " (fixed)" * (not one.trained))
         for title, rank in ("Validation", one.validation_rank), ("Test", one.test_rank):
             row[f"{title} rank"] = Entry(f"{rank:.1f}", rank)
         row["Error, %"] = _share(one.error)
-        for size, gain in gains.loc[name].items():  # type: ignore[call-overload]
+        for size, gain in gains.loc[name].items():
             shade = float(np.clip(np.nan_to_num(gain / scale[size]), -1, 1)) * tested
             row[f"Gain at {size:,}" if size else "Gain"] = Entry(
                 percent(gain, "+"), gain, shade=shade
             )
         for count in ["better", "worse"] * tested + ["cases"] * bool(table.cases.min() < cases):
             row[count.capitalize()] = Entry(f"{one[count]:,.0f}", one[count])
+        if dim == "combiner":
+            row["Family"] = Entry(one.family + " (fixed)" * (not one.trained))
         rows.append(row)
     if dim != "combiner":
         return _table(
