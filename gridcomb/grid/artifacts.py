@@ -82,6 +82,7 @@ class Artifact(Mapping[str, np.ndarray]):
 
 def _array_files(array: np.ndarray) -> dict[str, bytes]:
     import zarr
+    from zarr.codecs import ZstdCodec
 
     rows = min(len(array), max(1, CHUNK_BYTES * len(array) // array.nbytes))
     files: Any = {}
@@ -90,7 +91,7 @@ def _array_files(array: np.ndarray) -> dict[str, bytes]:
         data=array,
         chunks=(rows, *array.shape[1:]),
         chunk_key_encoding={"name": "default", "separator": "."},
-        compressors=None if array.dtype.kind == "f" else zarr.codecs.ZstdCodec(level=1),
+        compressors=None if array.dtype.kind == "f" else ZstdCodec(level=1),
         config={"write_empty_chunks": True},
     )
     return {path: data.to_bytes() for path, data in sorted(files.items())}

@@ -3,12 +3,14 @@
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
+from inspect import signature
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -31,7 +33,7 @@ SETTINGS = {
 
 def job_of(queue: Queue, address: str, name: str, cores: int, *flags: str, **defaults: Any) -> Any:
     job = _job_class(queue)
-    options = {"job_name": "gridcomb"} | defaults | queue.job
+    options: dict[str, Any] = {"job_name": "gridcomb"} | defaults | queue.job
     exports = [f"export {key}={value}" for key, value in (ENVIRONMENT | SETTINGS).items()]
     flags += "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     if queue.host.startswith("127."):  # by default it listens on every interface
@@ -43,12 +45,14 @@ def job_of(queue: Queue, address: str, name: str, cores: int, *flags: str, **def
 
 
 def _job_class(queue: Queue) -> Any:
-    return getattr(import_module(f"dask_jobqueue.{queue.kind}"), f"{queue.kind.upper()}Job")
+    handler = signal.getsignal(signal.SIGINT)
+    module = import_module(f"dask_jobqueue.{queue.kind}")
+    if signal.getsignal(signal.SIGINT) is not handler:  # the import makes Ctrl-C exit with 0
+        signal.signal(signal.SIGINT, handler)
+    return getattr(module, f"{queue.kind.upper()}Job")
 
 
 def check_jobs(queue: Queue) -> None:
-    from inspect import signature
-
     job = _job_class(queue)
     valid = {key for cls in job.__mro__[:2] for key in signature(cls.__init__).parameters} - OURS
     for key in queue.job.keys() - valid:

@@ -24,9 +24,11 @@ AXES = {"train_sizes": [20, 60, 150, 400], "classifiers": ["svm-rbf", "svm-linea
 
 def strike(run, store, rng, total):
     """Kill something a random number of artifacts from now. Says what, unless the run ended."""
-    target = len(store.keys()) + rng.randint(0, 30)
+    if (stored := len(store.keys())) == total:
+        return None
+    target = stored + rng.randint(1, 30)
     until(lambda: run.poll() is not None or len(store.keys()) >= min(target, total))
-    time.sleep(rng.uniform(0, 0.1))
+    time.sleep(rng.uniform(0, 0.05))
     with suppress(psutil.NoSuchProcess):
         if run.poll() is None:
             workers = alive(run.children())

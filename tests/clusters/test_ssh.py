@@ -1,4 +1,7 @@
+import os
+import shlex
 import signal
+import sys
 
 import pytest
 
@@ -10,6 +13,9 @@ from tests.clusters.bench import alive, assert_undisturbed, listening, servers, 
 def ssh(bench):
     settings = {"kind": "ssh", "host": "127.0.0.1", "hosts": ["testhost"], "workers": 1}
     settings["ssh_options"] = ["-F", str(servers() / "ssh_config")]
+    # Bits match only where the hosts run the same code, with the same BLAS kernels.
+    shared = [f"{k}={v}" for k, v in os.environ.items() if k.startswith(("OPENBLAS", "PYTHONPATH"))]
+    settings["python"] = shlex.join(["env", *shared, sys.executable])
     return lambda **values: bench.cluster(**settings | values)
 
 

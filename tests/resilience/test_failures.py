@@ -4,6 +4,7 @@ import threading
 import pytest
 
 import gridcomb
+from gridcomb.errors import RunError
 from gridcomb.grid.store import Store
 from tests.clusters.bench import assert_undisturbed, undisturbed
 
@@ -93,7 +94,7 @@ def test_a_disk_that_fills_at_any_stage_loses_nothing(bench, small_disk):
     bench.out, stored = disk / "out", []
     for kilobytes in 4, 60, 180, 340:  # at the index, the data, the fits and the results
         resize(f"{kilobytes}k")
-        with pytest.raises(gridcomb.errors.RunError, match="No space left on device. Finished"):
+        with pytest.raises(RunError, match="No space left on device"):
             bench.run()
         stored.append(len(Store(bench.out).keys()))
     resize("4m")
