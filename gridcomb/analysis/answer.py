@@ -86,11 +86,13 @@ def _rival(at: xr.Dataset, rival: str) -> str:
     start, gain = f"The {NAMES[rival]}{name} has {percent(error)}%", one.gain.item()
     if at.verdict.item() in VOID or np.isnan(gain):
         return f"{start}."
-    p = p_text(one.corrected_p.item())
+    p = "corrected " * bool(one.corrected_p > one.p_value) + p_text(one.corrected_p.item())
     ends = " to ".join(percent(one[end].item(), "+") for end in ("low", "high"))
     evidence = f"(95% interval {ends}; {p})"
     if not one.corrected_p < LEVEL:
-        return f"{start}: the difference of {percent(gain, '+')} points could be chance {evidence}."
+        side = f"is {percent(abs(gain))} points {'ahead' if gain > 0 else 'behind'}"
+        lead = "ties with it" if np.isclose(gain, 0) else f"{side}, which could be chance"
+        return f"{start}: combining {lead} {evidence}."
     verb = "gains" if gain > 0 else "loses"
     return f"{start}: combining {verb} {percent(abs(gain))} points {evidence}."
 
@@ -104,13 +106,15 @@ def _sizes(found: xr.Dataset) -> str:
         sizes = done.train_size.values[done.verdict.isin(verdicts)].tolist()
         if len(sizes) == done.sizes["train_size"]:
             return "every size tried"
-        return f"{listed(sizes)} training samples" if sizes else "no size tried"
+        return f"{listed(sizes)} training samples"
 
     if not done.verdict.isin(BEATS_MEMBER).any():
         return "No smaller size shows a gain either."
     text = f"A gain over the best member is shown at {where(BEATS_MEMBER)}"
-    if done.gain.sel(rival="joint").notnull().any():
-        text += f"; over the joint classifier as well, at {where((Verdict.BOTH,))}"
+    if (done.verdict == Verdict.BOTH).any():
+        text += f", and over the joint classifier too at {where((Verdict.BOTH,))}"
+    elif done.gain.sel(rival="joint").notnull().any():
+        text += ", but never over the joint classifier too"
     return f"{text}."
 
 

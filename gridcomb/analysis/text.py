@@ -1,8 +1,7 @@
 """Numbers and names as the report and the figures write them."""
 
+import math
 from collections.abc import Sequence
-
-import numpy as np
 
 NAMES = {"combination": "combination", "best_member": "best member", "joint": "joint classifier"}
 BLANK = "–"
@@ -19,7 +18,7 @@ def fitted(classifier: str, inputs: str) -> str:
 
 
 def percent(share: float, sign: str = "") -> str:
-    if np.isnan(share):
+    if math.isnan(share):
         return BLANK
     value = round(100 * float(share), 2)
     return f"{value:{sign}.2f}".replace("-", "−") if value else "0.00"

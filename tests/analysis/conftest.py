@@ -67,6 +67,11 @@ def noise(folder, rng):
     outputs(folder, y, {name: profiles(y, 2, 0, rng) for name in "abc"})
 
 
+def noise_grid(folder, rng):
+    unrelated = {"label": rng.permutation(600) % 3}
+    views(folder, rng, repeats=2, data=unrelated, train_sizes=[30, 90])
+
+
 def odd_names(folder, rng):
     variants = {
         "name": "<i>run",
@@ -75,7 +80,7 @@ def odd_names(folder, rng):
     }
     labels = {"label": np.array(ODD)[np.arange(600) % 4]}
     axes = {name: list(variants[name]) for name in ("classifiers", "combiners")}
-    views(folder, rng, ODD, 4, data=labels, variants=variants, **axes)
+    views(folder, rng, ODD, 4, data=labels, variants=variants, train_sizes=[30, 60], **axes)
 
 
 def failing(folder, rng):
@@ -103,7 +108,19 @@ def alone(folder, rng):
     views(folder, rng, "a")
 
 
-MAKERS = digits, independent, copies, noise, odd_names, failing, groups, bootstrap, pool, alone
+MAKERS = [
+    digits,
+    independent,
+    copies,
+    noise,
+    noise_grid,
+    odd_names,
+    failing,
+    groups,
+    bootstrap,
+    pool,
+    alone,
+]
 
 
 @pytest.fixture(scope="session")

@@ -92,7 +92,7 @@ def test_only_a_real_gain_is_claimed(run_of, name, verdict, whole):
     ],
 )
 def test_the_verdict_follows_the_two_tests(run_of, member, joint, verdict):
-    results = run_of("odd_names").results.isel(combiner=[0]).copy(deep=True)
+    results = run_of("odd_names").results.isel(combiner=[0], train_size=[1]).copy(deep=True)
     for rival, prefix, (wins, losses) in ("best_member", "", member), ("joint", "joint_", joint):
         results[f"{prefix}wins"][:], results[f"{prefix}losses"][:] = wins, losses
         lead = (wins - losses) / results.test_samples.item()

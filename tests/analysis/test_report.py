@@ -60,12 +60,18 @@ def test_the_report_is_whole_and_loads_nothing(folder_of, results):
     assert dict(matplotlib.rcParams.find_all("^(?!backend$)")) == settings
 
 
+def test_noise_at_several_sizes_and_repeats_shows_no_gain(folder_of):
+    page = report(folder_of("noise_grid"))
+    assert page.headline.startswith("No gain")
+    assert {"Test error", "Gain from combining"} & page.drawn_text() == {"Test error"}
+
+
 @pytest.mark.parametrize("name", ["copies", "noise"])
 def test_no_gain_is_claimed_on_copies_or_noise(folder_of, name):
     page = report(folder_of(name))
     assert page.headline.startswith("No gain")
     assert not re.search("beats|pays|gains [0-9]|Better|p [<=]", page.text)
-    assert "Gain from combining" not in page.drawn_text()
+    assert "Rules by family" not in page.drawn_text()
 
 
 def test_names_stay_text_in_the_page_and_its_figures(folder_of):

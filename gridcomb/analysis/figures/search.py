@@ -28,12 +28,15 @@ def plot_search(
         raise NotApplicable(f"{classifier!r} on {inputs!r} has no search to show")
     end, axis = fit.sigma.values, "kernel parameter (sigma)"
     if np.isnan(sigma).all():
-        sigma, end, axis = np.cumsum(C > 0, axis=1), np.sum(C > 0, axis=1) + 1, "step"
+        picked = np.isclose(C, fit.C.values[:, None], atol=0).argmax(axis=1)
+        sigma, end, axis = np.cumsum(C > 0, axis=1), picked + 1, "step"
     figure, ax = style.panel((3.3, 2.6))
     ax.plot(sigma.T, C.T, ".-", color=style.PALETTE[0], alpha=0.25, linewidth=0.9, markersize=4)
     ax.plot(end, fit.C, "o", color=style.PALETTE[1], markersize=6, mec="w", mew=0.7)
     style.log_axis(ax, "y", C)
-    if axis != "step":
+    if axis == "step":
+        ax.locator_params("x", integer=True)
+    else:
         style.log_axis(ax, "x", sigma)
     style.annotate(ax, style.label(inputs, 28), axis, "C")
     return figure

@@ -1,5 +1,6 @@
 """The report's sections. One that a run has nothing for is left out."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -22,7 +23,7 @@ from gridcomb.analysis.source import CELL, Source, results_of, run_of
 from gridcomb.analysis.text import fitted, plain
 from gridcomb.errors import NotApplicable
 
-MOST_CLASSIFIERS, MOST_SEARCHES, MOST_MISREAD, MOST_SUPPORTS = 12, 6, 24, 1000
+MOST_CLASSIFIERS, MOST_SEARCHES, MOST_MISREAD, MOST_SUPPORTS = 12, 6, 24, 250
 
 
 class Sections:
@@ -31,6 +32,7 @@ class Sections:
         self.found, self.at = recommendation, leading_size(recommendation)
         self.combined = self.at.verdict.item() != Verdict.NOTHING
         self.meaningful = not recommendation.verdict.isin(VOID).all()
+        self.has_curves = self.results.sizes["train_size"] > 1
 
     def all(self) -> list[Section]:
         makers: list[Callable[[], Section | None]] = [self.gain, self.classifiers, self.labels]
@@ -40,19 +42,16 @@ class Sections:
     def gain(self) -> Section | None:
         if self.found.error.isnull().all():
             return None
-        figure, ax = style.panel()
-        gain.draw_errors(ax, self.found, "Test error")
-        style.legend(ax)
-        pictures = [
-            Picture.of(figure, "Labels used are the training and validation samples together.")
+        panels: list[tuple[Callable[..., None], str, str]] = [
+            (gain.draw_errors, "Test error", "Labels used count training and validation samples."),
+            (gain.draw_gain, "Gain from combining", "The bars are 95% intervals."),
         ]
-        if self.meaningful:
+        pictures = []
+        for draw, title, caption in panels[: 1 + self.meaningful] * self.has_curves:
             figure, ax = style.panel()
-            gain.draw_gain(ax, self.found, "Gain from combining")
+            draw(ax, self.found, title)
             style.legend(ax)
-            pictures.append(
-                Picture.of(figure, "Above zero, combining is ahead. The bars are 95% intervals.")
-            )
+            pictures.append(Picture.of(figure, caption))
         return Section(
             "Gain",
             "At each size the combination, the best member and any joint classifier (one "
@@ -78,7 +77,7 @@ class Sections:
         return Section("Classifiers", text, pictures) if len(curves) > 1 else None
 
     def labels(self) -> Section | None:
-        if not self.meaningful or self.results.sizes["train_size"] < 2:
+        if not self.meaningful or not self.has_curves:
             return None
         caption = "Beyond the largest size, a fitted power law: a guess, not a measurement."
         fitted = self.results.sizes["train_size"] > 2
@@ -109,7 +108,8 @@ class Sections:
                 "an arrowhead is a rule that lies further left."
             )
             pictures.append(Picture.of(rules.rules_figure(ranks), caption))
-        if done.trained.any() and not done.trained.all():
+        points = math.prod(self.results.sizes[dim] for dim in ("train_size", "combiner_size"))
+        if points > 1 and done.trained.any() and not done.trained.all():
             caption = "The best of each kind on validation. Above zero, the trained one is ahead."
             pictures.append(Picture.of(rules.plot_trained_against_fixed(self.results), caption))
         text = (
