@@ -64,9 +64,10 @@ def workers(bench, size):
 
 
 def cells(bench, size):
-    """The thesis's rules on every subset of five feature sets."""
+    """The thesis's rules, but for the slowest, on every subset of five feature sets."""
     axes = {"train_sizes": [20, 30, 40, 60, 80, 120, 160], "classifiers": ["svm-linear"]}
-    axes |= {"combiners": "thesis", "ensembles": "all"}
+    rules = [name for name in gridcomb.combiner_names("thesis") if name != "stack-mlp"]
+    axes |= {"combiners": rules, "ensembles": "all"}
     grid = study(bench, 600, [3] * 5, 3, grid=axes, repeats=max(1, round(10 * size)))
     planned = command("plan", grid, "--out", bench.out)[0]
     first, again = (command("run", grid, "--out", bench.out)[0] for _ in range(2))
