@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from distributed import Client, SpecCluster
 
 PROCESS_SECONDS = 15  # less work than this is done in threads before processes have paid off
-CONNECT_SECONDS, CLOSE_SECONDS, NOTE_SECONDS = 10, 1, 20
+CONNECT_SECONDS, CLOSE_SECONDS, ASK_SECONDS, NOTE_SECONDS = 10, 1, 5, 20
 logger = logging.getLogger("gridcomb")
 
 
@@ -46,11 +46,14 @@ class Workers:
     def watch(self, busy: bool) -> None:
         """Replace what is lost; give up after `patience` seconds without any worker."""
         self.tend()
+        quiet = time.monotonic() - self.staffed
+        if not busy and quiet < min(self.patience / 2, ASK_SECONDS):
+            return
         if busy or self._running():
             self.staffed = time.monotonic()
-        elif (waited := time.monotonic() - self.staffed) > self.patience:
+        elif quiet > self.patience:
             raise RunError.resumable(f"there has been no worker for {self.patience:g} s")
-        elif waited > NOTE_SECONDS and not self.noted:
+        elif quiet > NOTE_SECONDS and not self.noted:
             self.noted = True
             logger.warning("Waiting for workers, for up to %g s.", self.patience)
 

@@ -24,7 +24,10 @@ def checked(client: "Client", store: Store) -> Iterator[Callable[..., Any]]:
     store.put_file(token, b"")
     try:
         gate = _gate(__version__, store.address, token)
-        answers = client.run(gate, on_error="return")
+        try:
+            answers = client.run(gate, on_error="return")
+        except OSError as error:
+            raise RunError.resumable(f"the scheduler does not answer: {error}") from None
         if faults := sorted(filter(None, map(fault_in, answers.values()))):
             more = [f"and {len(faults) - LISTED} more"] * (len(faults) > LISTED)
             raise RunError("; ".join(faults[:LISTED] + more))

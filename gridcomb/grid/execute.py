@@ -156,7 +156,9 @@ def _submit(
     graph = {}
     for task in tasks:
         name, needs = names[task.key], [TaskRef(names[key]) for key in task.needs if key in names]
-        graph[name] = Node(name, gate, task.key, task.label, jobs[task.key], *needs)
+        # As a "data producer" it waits in one queue, by priority, and not beside its tiny inputs.
+        step = gate, task.key, task.label, jobs[task.key], *needs
+        graph[name] = Node(name, *step, _data_producer=True)
     priority = {names[key]: round(1000 * length) for key, length in chains(tasks).items()}
     layer = MaterializedLayer(graph, annotations={"priority": priority.__getitem__})
     with warnings.catch_warnings():
