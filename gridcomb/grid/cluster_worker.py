@@ -38,7 +38,7 @@ async def start_worker(address: str, threads: int, tls: dict[str, str] | None = 
             address,
             host=get_ip(get_address_host(address)),  # by default it listens on every interface
             nthreads=threads,
-            security=Security(**tls or {}),
+            security=Security(require_encryption=bool(tls), **tls or {}),
             memory_limit=0,  # it holds no results to spill, and once paused would never resume
             dashboard_address="127.0.0.1:0",
             death_timeout=30,

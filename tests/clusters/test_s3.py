@@ -6,7 +6,7 @@ import pytest
 import gridcomb
 from gridcomb.grid.clean import clean
 from gridcomb.grid.index import Index
-from gridcomb.grid.store import Store
+from gridcomb.grid.store import INDEX, Store
 from tests.clusters.bench import FITS, assert_undisturbed, servers
 
 KEYS = {"AWS_ACCESS_KEY_ID": "dummy-key-id", "AWS_SECRET_ACCESS_KEY": "dummy-secret-key"}
@@ -39,13 +39,13 @@ def test_processes_give_the_local_results_and_no_credential_is_kept(bench, store
 def test_damaged_objects_are_rebuilt(bench, store, harm):
     bench.run()
     for path in store.fs.find(store.root):
-        if "/decisions/c." in path or path.endswith("error/0.0.0.0"):
+        if not path.endswith(INDEX):
             data = store.fs.cat_file(path)
             store.fs.rm(path)
             if harm == "flip":
                 store.fs.pipe_file(path, data[:-1] + bytes([data[-1] ^ 1]))
     assert_undisturbed(results := bench.run())
-    assert results.attrs["fits_computed"] == 0  # theirs are small enough to sit in the root
+    assert results.attrs["fits_computed"] == FITS
 
 
 def test_an_unfinished_upload_does_not_count_and_clean_removes_unused_work(bench, store):

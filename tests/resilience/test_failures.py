@@ -92,11 +92,14 @@ def small_disk(tmp_path_factory):
 def test_a_disk_that_fills_at_any_stage_loses_nothing(bench, small_disk):
     disk, resize = small_disk
     bench.out, stored = disk / "out", []
-    for kilobytes in 4, 60, 180, 340:  # at the index, the data, the fits and the results
+    for kilobytes in range(4, 2000, 48):  # it fills at the index, the data, fits, then results
         resize(f"{kilobytes}k")
-        with pytest.raises(RunError, match="No space left on device"):
-            bench.run()
-        stored.append(len(Store(bench.out).keys()))
-    resize("4m")
-    assert_undisturbed(results := bench.run())
-    assert stored == sorted(set(stored)) and results.attrs["fits_computed"] == 0
+        try:
+            results = bench.run()
+            break
+        except RunError as error:
+            assert "No space left on device. Finished work is kept" in str(error)
+            stored.append(len(Store(bench.out).keys()))
+    assert_undisturbed(results)
+    assert stored == sorted(stored) and len(set(stored)) > 3
+    assert results.attrs["fits_computed"] == 0
