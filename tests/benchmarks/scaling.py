@@ -20,13 +20,13 @@ from tests.clusters.bench import Bench, findings
 MEMORY = "2 GB"
 
 
-def study(bench, samples, widths, classes, **grid):
+def study(bench, samples, widths, classes, spread=4, **grid):
     """Overlapping blobs, two to a class, so that no class is linearly separable."""
     rng, blob = np.random.default_rng(0), np.arange(samples) % (2 * classes)
     np.save(bench.folder / "y.npy", blob % classes)
     views = {f"v{k}": str(bench.folder / f"v{k}.npy") for k in range(len(widths))}
     for path, width in zip(views.values(), widths, strict=True):
-        centres = rng.normal(size=(2 * classes, width)) * 4 / np.sqrt(width)
+        centres = rng.normal(size=(2 * classes, width)) * spread / np.sqrt(width)
         np.save(path, np.float32(centres[blob] + rng.normal(size=(samples, width))))
     return bench.toml("grid.toml", data=bench.data | {"views": views}, **grid)
 
@@ -51,7 +51,7 @@ def command(*words):
 def workers(bench, size):
     sizes = [int(size * n) for n in (3000, 10_000, 30_000)]
     axes = {"train_sizes": sizes, "classifiers": ["svm-rbf"], "ensembles": "all"}
-    grid = study(bench, 2 * sizes[-1], [20] * 3, 10, grid=axes)
+    grid = study(bench, 2 * sizes[-1], [20] * 3, 10, grid=axes, repeats=3)
     outs = [bench.folder / name for name in ("one", "two")]
     one, two = (
         command("run", grid, "--out", out, "--cluster", bench.processes(workers=count))[0]
@@ -78,9 +78,10 @@ def cells(bench, size):
 
 
 def memory(bench, size):
+    """The classes barely overlap: with many support vectors, searches of this size are slow."""
     samples = int(500_000 * size)
     axes = {"train_sizes": ["all"], "classifiers": ["svm-rbf", "svm-linear", "mlp"]}
-    grid = study(bench, samples, [25, 25], 3, grid=axes)
+    grid = study(bench, samples, [25, 25], 3, spread=6, grid=axes)
     cluster = bench.processes(memory=MEMORY)
     seconds, client, worker = command("run", grid, "--out", bench.out, "--cluster", cluster)
     yield f"Run on {samples:,} × 50", f"{seconds:.0f} s", ""
