@@ -111,7 +111,7 @@ def test_samples_outside_the_pool_are_optimal_too_whatever_the_cache(memory):
         assert_optimal(solver.solve(Kernel("rbf", sigma), C), X, y)
 
 
-def test_more_support_vectors_than_a_pool_holds():
+def test_more_support_vectors_than_a_block_holds():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(4600, 6)), rng.choice([-1, 1], 4600)
     solver = Solver("rbf", X, y)

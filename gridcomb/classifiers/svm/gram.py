@@ -3,6 +3,7 @@
 Sizes are constants, never read from the machine, so that results repeat bit for bit.
 """
 
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,11 +15,12 @@ from gridcomb.classifiers.svm.kernels import (
     factors,
     fill_block,
     mirrored,
+    transform,
 )
 
-MEMORY = 640 * 2**20  # bytes of cached rows for one search
-POOL = 4096  # most samples in a pool
-TILE_ROWS, TILE_COLUMNS = 192, 1024  # a tile of base values fits the second-level cache
+MEMORY = 768 * 2**20  # bytes of cached rows for one search
+NARROW = 36  # with fewer features, a base value costs less to compute than to store
+TILE_ROWS, TILE_COLUMNS = 256, 512  # a tile of base values fits the second-level cache
 
 
 class Sums(Protocol):
@@ -26,89 +28,128 @@ class Sums(Protocol):
         """weights @ K[rows, :n]."""
 
 
-class Pool(Sums, Protocol):
-    """The kernel among a few samples, which `rows` number from 0."""
-
-    def block(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
-        """K[rows][:, rows]."""
-
-
 class Gram:
     """The kernel between training samples, at any parameters."""
 
     def __init__(self, name: str, X: np.ndarray, dtype: Any, memory: int) -> None:
-        self.name, self.dtype, self.memory = name, dtype, memory
+        self.name, self.memory = name, memory
         self.center = center_of(name, X)
         self.rows = factors(name, X, self.center, dtype)
-        self.all = self._against(self.rows)
-        self._square = _Square(self, min(len(X), POOL + POOL // 2))
+        self.caches = name != "linear" and X.shape[1] >= NARROW
+        self.all = _Columns(self, self.rows, self._space(len(X), 7 / 12))
+        self._pool_space = self._space(len(X), 3 / 12)
+        self._pooled = _Columns(self, self.rows[:0], self._pool_space)
+        self._place, self._members = np.full(len(X), -1), 0
+
+    def _space(self, columns: int, share: float) -> np.ndarray:
+        """Room for a cache. Its pages cost only once they are touched."""
+        values = min(len(self.rows) * _stride(columns), share * self.memory // self.rows.itemsize)
+        return np.empty(int(values) * self.caches, self.rows.dtype)
 
     def against(self, Z: np.ndarray) -> Sums:
         """The kernel between the training samples and other samples."""
-        return self._against(factors(self.name, Z, self.center, self.dtype), share=4)
+        columns = factors(self.name, Z, self.center, self.rows.dtype)
+        return _Columns(self, columns, self._space(len(Z), 1 / 12))
 
-    def pool(self, samples: np.ndarray) -> Pool:
-        if self.name == "linear":
-            rows = self.rows[samples]
-            return _Linear(rows, rows)
-        return self._square.holding(samples)
+    def pool(self, samples: np.ndarray, n: int) -> "Pool":
+        """For some of the first n samples. It is valid until the next pool is made."""
+        if not self.caches:
+            columns = _Columns(self, self.rows[samples], self._pool_space)
+            return Pool(columns, samples, np.arange(len(samples)), len(samples))
+        if n < 2 * len(samples) <= 2 * len(self.all.base) and self.all.keeps(n):
+            return Pool(self.all, samples, samples, n)
+        # Columns stay from pool to pool, until they outgrow their room or most are not wanted.
+        new, room = samples[self._place[samples] < 0], len(self._pooled.columns)
+        if self._members + len(new) > min(room, 2 * len(samples) + 256):
+            room = min(len(self.rows), 3 * len(samples) // 2 + 256)
+            columns = np.empty((room, self.rows.shape[1]), self.rows.dtype)
+            self._pooled = _Columns(self, columns, self._pool_space)
+            self._place[:], self._members, new = -1, 0, samples
+        self._place[new] = self._members + np.arange(len(new))
+        self._pooled.columns[self._place[new]] = self.rows[new]
+        self._members += len(new)
+        return Pool(self._pooled, samples, self._place[samples], self._members)
 
-    def _against(self, columns: np.ndarray, share: int = 1) -> Sums:
-        if self.name == "linear":
-            return _Linear(self.rows, columns)
-        return _RowCache(self.name, self.rows, columns, self.memory // share)
 
+@dataclass(frozen=True)
+class Pool:
+    """The kernel among a few samples, which `rows` number from 0."""
 
-class _Linear:
-    """Sums go through the weight vector, so there is nothing to cache."""
+    columns: "_Columns"
+    samples: np.ndarray
+    places: np.ndarray  # of the samples among the first `n` columns
+    n: int
 
-    def __init__(self, rows: np.ndarray, columns: np.ndarray) -> None:
-        self.rows, self.columns = rows, columns
-
-    def sums(self, kernel: Kernel, rows: np.ndarray, weights: np.ndarray, n: int) -> np.ndarray:
-        return self.columns[:n] @ (weights @ self.rows[rows])
+    def sums(self, kernel: Kernel, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """weights @ K[rows]."""
+        return self.columns.sums(kernel, self.samples[rows], weights, self.n)[self.places]
 
     def block(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
-        return self.rows[rows] @ self.rows[rows].T
+        """K[rows][:, rows]."""
+        return self.columns.block(kernel, self.samples[rows], self.places[rows], self.n)
 
 
-class _RowCache:
-    """Base rows of recent support vectors. Neighbouring candidates share most of them."""
+class _Columns:
+    """The kernel between training rows and some columns, keeping the base rows last used.
 
-    def __init__(self, name: str, rows: np.ndarray, columns: np.ndarray, memory: int) -> None:
-        self.name, self.rows, self.columns = name, rows, columns
-        slots = min(len(rows), memory // max(1, len(columns) * rows.itemsize))
-        self.base = np.empty((slots, len(columns)), rows.dtype)  # pages cost only once touched
-        self.slot = np.full(len(rows), -1)
-        self.owner = np.full(slots, -1)
-        self.filled = np.zeros(slots, int)
-        self.used = np.zeros(slots, int)
-        self.clock = 0
+    Neighbouring candidates of a search share most of their support vectors.
+    """
+
+    def __init__(self, gram: Gram, columns: np.ndarray, space: np.ndarray) -> None:
+        self.name, self.rows, self.columns = gram.name, gram.rows, columns
+        stride = _stride(len(columns))
+        slots = min(len(self.rows), len(space) // stride)
+        self.base = space[: slots * stride].reshape(slots, stride)
+        self.slot = np.full(len(self.rows) if slots else 0, -1)
+        self.owner, self.filled = np.full(slots, -1), np.zeros(slots, int)
+        self.used, self.clock = np.zeros(slots, int), 0
+
+    def keeps(self, n: int) -> bool:
+        """Short rows, as in the stages of a cold start, are not worth a whole slot."""
+        return len(self.base) > 0 and 2 * n >= len(self.columns)
 
     def sums(self, kernel: Kernel, rows: np.ndarray, weights: np.ndarray, n: int) -> np.ndarray:
-        out = np.zeros(n)
-        slots = self._reserve(rows)
-        kept = slots >= 0
-        for start in np.unique(self.filled[slots[kept]]):
-            self._fill(slots[kept][self.filled[slots[kept]] == start], start, n)
-        add_rows(self.base, slots[kept], weights[kept], kernel.form, out)
-        rows, weights = rows[~kept], weights[~kept]
+        if self.name == "linear":  # through the weight vector
+            return self.columns[:n] @ (weights @ self.rows[rows])
+        out, form = np.zeros(n), kernel.form
+        if self.keeps(n):
+            slots = self._fetch(rows, n)
+            kept = slots >= 0
+            add_rows(self.base, slots[kept], weights[kept], form, out)
+            rows, weights = rows[~kept], weights[~kept]
+        space = np.empty(TILE_ROWS * TILE_COLUMNS, self.rows.dtype)
         for first in range(0, len(rows), TILE_ROWS):
             some = slice(first, first + TILE_ROWS)
             left = mirrored(self.name, self.rows[rows[some]])
-            for start in range(0, n, TILE_COLUMNS):
-                strip = slice(start, min(n, start + TILE_COLUMNS))
-                tile = left @ self.columns[strip].T
-                add_rows(tile, np.arange(len(left)), weights[some], kernel.form, out[strip])
+            each, width = np.arange(len(left)), TILE_ROWS // len(left) * TILE_COLUMNS
+            for start in range(0, n, width):
+                right = self.columns[start : min(n, start + width)]
+                tile = space[: len(left) * len(right)].reshape(len(left), -1)
+                np.matmul(left, right.T, out=tile)
+                add_rows(tile, each, weights[some], form, out[start : start + width])
         return out
 
-    def _reserve(self, rows: np.ndarray) -> np.ndarray:
-        """The rows' slots, taking the longest unused for new rows; -1 where none is left."""
+    def block(self, kernel: Kernel, rows: np.ndarray, places: np.ndarray, n: int) -> np.ndarray:
+        if self.keeps(n) and len(rows) <= len(self.base):
+            distinct, position = np.unique(rows, return_inverse=True)
+            slots, out = (
+                self._fetch(distinct, n)[position],
+                np.empty((len(rows),) * 2, self.base.dtype),
+            )
+            fill_block(self.base, slots, places.astype(np.uint32), kernel.form, out)
+            return out
+        picked = self.rows[rows]
+        out = mirrored(self.name, picked) @ picked.T
+        if self.name != "linear":
+            transform(out.ravel(), *kernel.form)
+        return out
+
+    def _fetch(self, rows: np.ndarray, n: int) -> np.ndarray:
+        """The rows' slots, filled to n; -1 where none is left. The longest unused make way."""
         self.clock += 1
         slots = self.slot[rows]
         self.used[slots[slots >= 0]] = self.clock
-        new = rows[slots < 0]
-        if len(new):
+        if len(new := rows[slots < 0]):
             spare = np.argsort(self.used, kind="stable")[: len(new)]
             spare = spare[self.used[spare] < self.clock]
             evicted = self.owner[spare]
@@ -116,62 +157,24 @@ class _RowCache:
             self.slot[new[: len(spare)]] = spare
             self.owner[spare], self.filled[spare] = new[: len(spare)], 0
             self.used[spare] = self.clock
-        return self.slot[rows]
+            slots = self.slot[rows]
+        short = slots[(slots >= 0) & (self.filled[slots] < n)]
+        for start in np.unique(self.filled[short]):
+            self._fill(np.sort(short[self.filled[short] == start]), start, n)
+        return slots
 
     def _fill(self, slots: np.ndarray, start: int, stop: int) -> None:
-        if start >= stop:
-            return
         self.filled[slots] = stop
-        slots = np.sort(slots)
         left = mirrored(self.name, self.rows[self.owner[slots]])
         if slots[-1] - slots[0] == len(slots) - 1:  # adjoining rows are written in place
             target = self.base[slots[0] : slots[-1] + 1, start:stop]
             np.matmul(left, self.columns[start:stop].T, out=target)
             return
-        for first in range(start, stop, TILE_COLUMNS):
-            strip = slice(first, min(stop, first + TILE_COLUMNS))
+        for first in range(start, stop, 2 * TILE_COLUMNS):
+            strip = slice(first, min(stop, first + 2 * TILE_COLUMNS))
             self.base[slots, strip] = left @ self.columns[strip].T
 
 
-class _Square:
-    """Base values among all samples that have been in a pool; each pair is computed once."""
-
-    def __init__(self, gram: Gram, capacity: int) -> None:
-        self.name, self.rows, self.capacity = gram.name, gram.rows, capacity
-        self.base = np.empty((0, 0), gram.dtype)
-        self.place = np.full(len(gram.rows), -1)
-        self.members = self.places = np.empty(0, int)
-
-    def holding(self, samples: np.ndarray) -> "_Square":
-        new = samples[self.place[samples] < 0]
-        # Every sum runs over all members, so start afresh once most are no longer wanted.
-        if len(self.members) + len(new) > min(self.capacity, 3 * len(samples) + 512):
-            self.place[self.members] = -1
-            self.members, new = self.members[:0], samples
-        if len(new):
-            self._append(new)
-        self.places = self.place[samples]
-        return self
-
-    def _append(self, new: np.ndarray) -> None:
-        old, size = len(self.members), len(self.members) + len(new)
-        if size > len(self.base):
-            side = min(self.capacity, 2 * size) | 16  # a power of two would thrash the cache
-            grown = np.empty((side, side), self.base.dtype)
-            grown[:old, :old] = self.base[:old, :old]
-            self.base = grown
-        self.place[new] = np.arange(old, size)
-        self.members = np.concatenate([self.members, new])
-        left = mirrored(self.name, self.rows[new])
-        np.matmul(left, self.rows[self.members].T, out=self.base[old:size, :size])
-        self.base[:old, old:size] = self.base[old:size, :old].T
-
-    def sums(self, kernel: Kernel, rows: np.ndarray, weights: np.ndarray, n: int) -> np.ndarray:
-        out = np.zeros(len(self.members))
-        add_rows(self.base, self.places[rows], weights, kernel.form, out)
-        return out[self.places[:n]]
-
-    def block(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
-        out = np.empty((len(rows), len(rows)), self.base.dtype)
-        fill_block(self.base, self.places[rows].astype(np.uint32), kernel.form, out)
-        return out
+def _stride(columns: int) -> int:
+    """Whole cache lines, and an odd number of them, which spreads rows over the cache's sets."""
+    return (columns + 15) // 16 * 16 | 16

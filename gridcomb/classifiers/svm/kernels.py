@@ -85,24 +85,38 @@ def _exp2(x: np.float32) -> np.float32:
 
 
 @compiled
-def transform(base: np.ndarray, code: int, a: float, b: float, out: np.ndarray) -> None:
-    """Kernel values from a row of base values. Only the Gaussian kernel comes in float32."""
+def transform(values: np.ndarray, code: int, a: float, b: float) -> None:
+    """From base values to kernel values, in place. Only the Gaussian kernel comes in float32."""
+    if values.itemsize == 4:
+        rate = f32(-a * LOG2_E)
+        for t in range(len(values)):
+            values[t] = _exp2(rate * f32(values[t]))
+    elif code == RBF:
+        for t in range(len(values)):
+            values[t] = np.exp(-a * max(values[t], 0.0))
+    elif code == SIGMOID:
+        for t in range(len(values)):
+            values[t] = np.tanh(a * values[t] - b)
+    elif code == POLY:
+        one, two, four, eight = int(a) & 1, int(a) & 2, int(a) & 4, int(a) & 8
+        for t in range(len(values)):
+            x = values[t] + 1.0
+            x2 = x * x
+            x4 = x2 * x2
+            low = (x if one else 1.0) * (x2 if two else 1.0)
+            values[t] = low * (x4 if four else 1.0) * (x4 * x4 if eight else 1.0)
+
+
+@compiled
+def _kernel_row(base: np.ndarray, code: int, a: float, b: float, out: np.ndarray) -> None:
     if base.itemsize == 4:
         rate = f32(-a * LOG2_E)
-        for t in range(len(base)):
+        for t in range(len(out)):
             out[t] = _exp2(rate * f32(base[t]))
-    elif code == RBF:
-        for t in range(len(base)):
-            out[t] = np.exp(-a * max(base[t], 0.0))
-    elif code == SIGMOID:
-        for t in range(len(base)):
-            out[t] = np.tanh(a * base[t] - b)
-    else:
-        for t in range(len(base)):
-            out[t] = base[t] if code == LINEAR else 1.0
-        for _ in range(int(a) if code == POLY else 0):
-            for t in range(len(base)):
-                out[t] *= base[t] + 1.0
+        return
+    for t in range(len(out)):
+        out[t] = base[t]
+    transform(out, code, a, b)
 
 
 @compiled
@@ -115,14 +129,14 @@ def add_rows(
 ) -> None:
     """out += weights @ K[rows], over as many columns as `out` has. K is never stored."""
     code, a, b = form
+    values = np.zeros(len(out), base.dtype)
     if base.itemsize == 8:
-        values = np.empty(len(out), base.dtype)
         for k in range(len(rows)):
-            transform(base[rows[k], : len(out)], code, a, b, values)
+            _kernel_row(base[rows[k]], code, a, b, values)
             for t in range(len(out)):
                 out[t] += weights[k] * values[t]
         return
-    # Four rows at a time keep the memory busy, and pay once for the float64 sum.
+    # Four rows at a time keep the memory busy. Sums stay in float32 for a few such steps only.
     rate, last = f32(-a * LOG2_E), len(rows) - 1
     for k in range(0, len(rows), 4):
         r0, w0 = base[rows[k]], f32(weights[k])
@@ -130,9 +144,13 @@ def add_rows(
         r2, w2 = base[rows[min(k + 2, last)]], f32(weights[k + 2] if k + 2 <= last else 0)
         r3, w3 = base[rows[min(k + 3, last)]], f32(weights[k + 3] if k + 3 <= last else 0)
         for t in range(len(out)):
-            out[t] += (w0 * _exp2(rate * f32(r0[t])) + w1 * _exp2(rate * f32(r1[t]))) + (
+            values[t] += (w0 * _exp2(rate * f32(r0[t])) + w1 * _exp2(rate * f32(r1[t]))) + (
                 w2 * _exp2(rate * f32(r2[t])) + w3 * _exp2(rate * f32(r3[t]))
             )
+        if k % 32 == 28 or k + 4 > last:
+            for t in range(len(out)):
+                out[t] += values[t]
+                values[t] = 0
 
 
 @compiled
@@ -152,19 +170,22 @@ def add_to_machines(
             form, target, weight = forms[machines[entry]], out[machines[entry]], weights[entry]
             if form[1] != ready:  # machines that share a parameter share the kernel row
                 ready = form[1]
-                transform(base[row], int(form[0]), form[1], form[2], values)
+                _kernel_row(base[row], int(form[0]), form[1], form[2], values)
             for t in range(len(values)):
                 target[t] += weight * values[t]
 
 
 @compiled
 def fill_block(
-    base: np.ndarray, rows: np.ndarray, form: tuple[int, float, float], out: np.ndarray
+    base: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    form: tuple[int, float, float],
+    out: np.ndarray,
 ) -> None:
-    """out = K[rows][:, rows]; `rows` are unsigned, which spares a test for negative indices."""
-    picked = np.empty(len(rows), base.dtype)
+    """out = K[rows][:, columns]; `columns` are unsigned, which spares a test for negative ones."""
     for k in range(len(rows)):
-        source = base[rows[k]]
-        for t in range(len(rows)):
-            picked[t] = source[rows[t]]
-        transform(picked, form[0], form[1], form[2], out[k])
+        source, target = base[rows[k]], out[k]
+        for t in range(len(columns)):
+            target[t] = source[columns[t]]
+        transform(target, form[0], form[1], form[2])

@@ -67,7 +67,7 @@ class _Fit:
     def cover(self, solution: Solution, share: float) -> None:
         """Keep the misclassified validation rows and those nearest the boundary."""
         z = self.y_val * self.evaluate(solution)
-        count = max(FEWEST_COVERED, int(share * len(z)), 2 * np.count_nonzero(z <= 0))
+        count = max(FEWEST_COVERED, int(share * len(z)), 2 * int(np.sum(z <= 0)))
         if count < len(z):
             self.covered = np.sort(np.argpartition(z, count)[:count])
             self.evaluate_covered = Evaluator(self.solver, self.X_val[self.covered])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gridcomb.classifiers.svm.gram import MEMORY, POOL, Gram, Pool
+from gridcomb.classifiers.svm.gram import MEMORY, Gram, Pool
 from gridcomb.classifiers.svm.kernels import Kernel, needs_float64
 from gridcomb.classifiers.svm.optimality import gap_and_bias, working_set
 from gridcomb.classifiers.svm.smo import BLOCK, LANES, smo
@@ -16,7 +16,9 @@ from gridcomb.packing import packable
 
 TOLERANCE = 1e-3  # the largest gap accepted, as in LIBSVM
 REACH = 0.3  # samples this close to the margin join the pool
+POOL = 2  # samples in a pool for each support vector, at most
 NEWCOMERS = 256  # places in a block beyond its free vectors
+PART, PART_NEWCOMERS = 1024, 384  # a block, where the free vectors do not fit in one
 FIRST_STAGE, GROWTH = 512, 3  # a cold start works up through prefixes of the samples
 STEPS = 10_000_000  # SMO steps allowed for one fit, plus a thousand for each sample
 BLOCK_STEPS = 50_000
@@ -111,14 +113,14 @@ class Solver:
         n = self.n
         state = self.y[:n] - self.outputs, self.coef[:n], self.low[:n], self.high[:n]
         gap, self.bias, _ = gap_and_bias(*state)
-        limit = min(POOL, 4 * np.count_nonzero(self.coef) + 2 * FIRST_STAGE)
+        limit = POOL * int(np.count_nonzero(self.coef)) + 2 * FIRST_STAGE
         self.near = working_set(*state, self.bias, REACH, limit)
         if gap < tolerance:
             return True
         self.steps_left -= 2000 + n // 10
-        if len(self.near) > 0.9 * POOL:  # others wait outside, so precision would be wasted
-            tolerance = max(tolerance, 0.05 * gap)
-        pool = self.gram.pool(self.near)
+        if len(self.near) >= limit and len(working_set(*state, self.bias, 0.0, n)) > limit:
+            tolerance = max(tolerance, 0.05 * gap)  # violators wait outside: precision is wasted
+        pool = self.gram.pool(self.near, n)
         self._solve_pool(kernel, self.near, pool, self.outputs[self.near], tolerance)
         return False
 
@@ -133,13 +135,9 @@ class Solver:
             heavier = coef > 0 if positive > negative else coef < 0
             coef[heavier] *= min(positive, negative) / max(positive, negative)
         rows = np.union1d(np.flatnonzero(coef), self.near)
-        if len(rows) > POOL:
-            self._sync(kernel)
-            self._rescale(rows, self.outputs[rows])
-            return
-        pool, pending = self.gram.pool(rows), coef[rows] - self.synced[rows]
+        pool, pending = self.gram.pool(rows, self.n), coef[rows] - self.synced[rows]
         moved = np.flatnonzero(pending)
-        outputs = self.outputs[rows] + pool.sums(kernel, moved, pending[moved], len(rows))
+        outputs = self.outputs[rows] + pool.sums(kernel, moved, pending[moved])
         outputs *= self._rescale(rows, outputs)
         self._solve_pool(kernel, rows, pool, outputs, tolerance)
 
@@ -160,25 +158,31 @@ class Solver:
         self, kernel: Kernel, rows: np.ndarray, pool: Pool, outputs: np.ndarray, tolerance: float
     ) -> None:
         coef, low, high = self.coef[rows], self.low[rows], self.high[rows]
-        grad = self.y[rows] - outputs
+        grad, block = self.y[rows] - outputs, np.empty(0, int)
         while self.steps_left > 0:
             gap, bias, free = gap_and_bias(grad, coef, low, high)
             if gap < 0.9 * tolerance:  # a little to spare for rounding in the full check
                 break
-            limit = min(BLOCK, free + NEWCOMERS)
-            block = working_set(grad, coef, low, high, bias, min(gap, REACH) / 2, limit)
+            whole = free + NEWCOMERS <= BLOCK
+            limit = free + NEWCOMERS if whole else PART_NEWCOMERS
+            last, block = (
+                block,
+                working_set(grad, coef, low, high, bias, min(gap, REACH) / 2, limit),
+            )
+            if not whole:  # without some of the last block, two groups undo each other's steps
+                block = np.concatenate([block, last[~np.isin(last, block)]])[:PART]
             # Padding repeats the last sample, pinned at zero.
             size = -(-len(block) // LANES) * LANES
             padded = block[np.minimum(np.arange(size), len(block) - 1)]
             state = np.stack([coef[padded], low[padded], high[padded]])
             state[:, len(block) :] = 0
             K = pool.block(kernel, padded)
-            goal = max(0.8 * tolerance, 0.03 * gap)
+            goal = max(0.8 * tolerance, (0.02 if whole else 0.1) * gap)
             local = (grad[padded] - bias).astype(K.dtype)
             self.steps_left -= 200 + smo(K, state[0], state[1], state[2], local, goal, BLOCK_STEPS)
             new = state[0, : len(block)]
             moved = np.flatnonzero(new != coef[block])
-            grad -= pool.sums(kernel, block[moved], new[moved] - coef[block[moved]], len(rows))
+            grad -= pool.sums(kernel, block[moved], new[moved] - coef[block[moved]])
             coef[block] = new
         self.coef[rows] = coef
 
