@@ -142,7 +142,7 @@ def _plan(
     plan, order = Plan(index), stratified_order(y[:n], seed)
     parts = Parts(order[:0], order, np.arange(n, len(y)), y[:0], y[order])
     index.parts = [[plan.give(parts.key, parts=parts)]]
-    truth = {"y": y, "classes": classes, "groups": None, "layout": None, "features": {}}
+    truth: dict[str, Any] = {"y": y, "classes": classes, "groups": None, "layout": None, "features": {}}
     index.truth = plan.give(content_key(truth), **truth)
     keys = {}
     for k, name in enumerate(names):

@@ -120,7 +120,7 @@ class _Expansion:
         splits = range(len(study.parts[repeat]))
         place = f" at {size:,} samples" + f", repeat {repeat}" * (study.grid.repeats > 1)
         subsets = {fit: [self._subset(fit, repeat, k, size) for k in splits] for fit in self.copy}
-        keys = {}
+        keys: dict[Fit, list[str]] = {}
         for fit, each in subsets.items():
             label, options = " on ".join(fit) + place, study.types[fit.classifier].options
             columns = sum(self.tables[name].width for name in index.inputs[fit.inputs])
@@ -131,8 +131,8 @@ class _Expansion:
                 keys[fit].append(add_fit(self.plan, label, subset, options, recipe, shape))
             index.fits.append(Fitted(repeat, fit.classifier, size, fit.inputs, keys[fit]))
         for row, rosters in index.rosters.items():
-            options = (study.types[name].options for name in study.rows[row])
-            paired = all(isinstance(one, SVMOptions) and one.strategy == "ovo" for one in options)
+            pool = (study.types[name].options for name in study.rows[row])
+            paired = all(isinstance(one, SVMOptions) and one.strategy == "ovo" for one in pool)
             for ensemble, roster in rosters.items():
                 folds = [
                     Fold(

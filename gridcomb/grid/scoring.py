@@ -150,10 +150,10 @@ class _Scorer:
         folds = self._judged(repeat, batch.keys, found)
         if folds is None or found is None:
             status = FAILED if any(key in self.failed for key in batch.keys) else MISSING
-            self.values["status"][*cell, rules[:, None], sizes] = status
+            self.values["status"][cell][rules[:, None], sizes] = status
             return 0.0
         applies = np.all([applicable for _, applicable, _ in found], axis=0)
-        where = *cell, rules[applies], sizes[:, None]
+        where: Any = *cell, rules[applies], sizes[:, None]
         decided = pooled(folds)
         if not applies.all():
             decided = Decided(*(part[applies] for part in decided))
@@ -186,9 +186,9 @@ class _Scorer:
         self.values |= {name: self._blank(name) for name in VARIABLES if name not in self.values}
         for where, one in self.machines.items():
             some, length = slice(len(one["support"])), one["traces"].shape[1]
-            self.values["sigma"][*where, some], self.values["C"][*where, some] = one["parameters"].T
-            self.values["support_vectors"][*where, some] = one["support"]
-            self.values["trace"][*where, some, :length] = one["traces"]
+            self.values["sigma"][where][some], self.values["C"][where][some] = one["parameters"].T
+            self.values["support_vectors"][where][some] = one["support"]
+            self.values["trace"][where][some, :length] = one["traces"]
 
 
 def _count(mask: np.ndarray) -> np.ndarray:
