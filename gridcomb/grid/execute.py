@@ -157,7 +157,7 @@ def _submit(
     for task in tasks:
         name, needs = names[task.key], [TaskRef(names[key]) for key in task.needs if key in names]
         # As a "data producer" it waits in one queue, by priority, and not beside its tiny inputs.
-        step = gate, task.key, task.label, jobs[task.key], *needs
+        step: tuple[Any, ...] = gate, task.key, task.label, jobs[task.key], *needs
         graph[name] = Node(name, *step, _data_producer=True)
     priority = {names[key]: round(1000 * length) for key, length in chains(tasks).items()}
     layer = MaterializedLayer(graph, annotations={"priority": priority.__getitem__})
