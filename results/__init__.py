@@ -1,0 +1,1 @@
+"""The experiments of the thesis, on MNIST: `python -m results.reproduce`."""
