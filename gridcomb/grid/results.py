@@ -64,7 +64,13 @@ def _load(store: Store) -> "xr.Dataset | None":
         return None
     if whole or INDEX not in store.names():  # beside an index that we can read, it is damage
         check_format(version, store.address)
-    return results.drop_encoding() if whole else None
+    return _with_object_names(results.drop_encoding()) if whole else None
+
+
+def _with_object_names(results: "xr.Dataset") -> "xr.Dataset":
+    """As `run` gives them. NumPy's own strings have no NaN, so `idxmin` fails along them."""
+    texts = {n: v.to_base_variable() for n, v in results.variables.items() if v.dtype.kind == "T"}
+    return results.assign({n: v.copy(data=v.values.astype(object)) for n, v in texts.items()})
 
 
 def _checksum(results: "xr.Dataset") -> str:
