@@ -13,10 +13,11 @@ from gridcomb.errors import InputError
 from gridcomb.grid.expand import attributes_of
 from gridcomb.grid.index import Cell, Fit, Fitted, Index, Roster
 from gridcomb.grid.keys import content_key, digest
+from gridcomb.grid.matching import aligned, check_order, columns_of
 from gridcomb.grid.parts import Parts
 from gridcomb.grid.plan import Plan
 from gridcomb.grid.plan_cells import CellPlanner, Fold
-from gridcomb.grid.rules import resolve_rules
+from gridcomb.grid.rules import GridRule, resolve_rules
 from gridcomb.grid.runner import carry_out, checked_store, launcher
 from gridcomb.grid.spec import Axes, plain
 from gridcomb.grid.study import combiner_sizes, ensembles_of, seed_of
@@ -54,64 +55,24 @@ def combine(
     """
     asked = {"combiners": combiners, "ensembles": ensembles, "combiner_sizes": combiner_sizes}
     axes, launch = Axes.parse(asked), launcher(None, workers, None)
-    if min(seed, train_size) < 0:
-        raise InputError("seed and train_size must not be negative")
+    if not all(isinstance(n, int) and n >= 0 for n in (seed, train_size)):
+        raise InputError("seed and train_size must be whole numbers from 0 up")
+    rules = resolve_rules(axes.combiners, {})
     with TemporaryDirectory() as scratch:
         store = checked_store(scratch if out is None else out)
-        held, tested = _aligned(read_outputs(validation), read_outputs(test))
+        held, tested = aligned(read_outputs(validation), read_outputs(test))
         labels = [read_labels(validation_labels), read_labels(test_labels)]
         for part, outputs, given in zip(
             ("validation", "test"), (held, tested), labels, strict=True
         ):
             if len(given) != (rows := len(outputs.profiles)):
                 raise InputError(f"{part}: {rows:,} rows of outputs, but {len(given):,} labels")
-        names, y = _classes(labels, held.classes if classes is None else classes, held)
-        plan = _plan(held, tested, names, y, axes, train_size, seed)
+        names, y = columns_of(np.concatenate(labels), held, classes)
+        n = len(held.profiles)
+        check_order("validation", held, y[:n], names, stated=classes is not None)
+        check_order("test", tested, y[n:], names, stated=classes is not None)
+        plan = _plan(held, tested, names, y, axes, rules, train_size, seed)
         return carry_out(plan, store, launch, sys.stderr.isatty() if progress is None else progress)
-
-
-def _aligned(held: Outputs, tested: Outputs) -> tuple[Outputs, Outputs]:
-    """The test outputs with their members and classes in the order of the validation ones."""
-    if (one := held.profiles.shape[1:]) != (other := tested.profiles.shape[1:]):
-        raise InputError(f"(members, classes) is {one} for validation, but {other} for test")
-    if len(held.members) < 2:
-        raise InputError("combining needs the outputs of two models or more, not one")
-    profiles = tested.profiles
-    if sorted(held.members) == sorted(tested.members):
-        profiles = profiles[:, [tested.members.index(name) for name in held.members]]
-    if held.classes and tested.classes:
-        if sorted(held.classes) != sorted(tested.classes):
-            raise InputError(f"classes: {held.classes} for validation, {tested.classes} for test")
-        profiles = profiles[..., [tested.classes.index(name) for name in held.classes]]
-    return held._replace(classes=held.classes or tested.classes), tested._replace(profiles=profiles)
-
-
-def _classes(
-    labels: list[np.ndarray], named: Sequence[Any] | None, held: Outputs
-) -> tuple[np.ndarray, np.ndarray]:
-    """The class of each column, and each sample's column."""
-    seen, y = np.unique(np.concatenate(labels), return_inverse=True)
-    width, texts = held.profiles.shape[2], seen.astype(str).tolist()
-    names = [] if named is None else [str(name) for name in named]
-    if named is not None and (len(names) != width or len(set(names)) != width):
-        raise InputError(f"classes: expected {width} distinct names, one for each column")
-    if set(texts) <= set(names):
-        return np.array(named), np.array([names.index(text) for text in texts])[y]
-    # A header such as p0, p1 names no label, and one of 0, 1, ... merely counts the columns.
-    counts = named is held.classes and names == [str(k) for k in range(width)]
-    if named is not None and not counts and (named is not held.classes or set(texts) & set(names)):
-        raise InputError(f"label {min(set(texts) - set(names))!r} is not among the classes {names}")
-    if len(seen) == width:
-        ends = [[text for text in texts if name.endswith(text)] for name in names]
-        spelt = [] if counts else [max(found, key=len) for found in ends if found]
-        order = [texts.index(t) for t in spelt] if len(set(spelt)) == width else np.arange(width)
-        return seen[order], np.argsort(order)[y]
-    if seen.dtype.kind in "iu" and seen[0] == 0 and seen[-1] < width:
-        return np.arange(width), seen[y]
-    raise InputError(
-        f"the labels have {len(seen)} classes, but the outputs have {width} columns; "
-        "name the columns with `classes`"
-    )
 
 
 def _plan(
@@ -120,6 +81,7 @@ def _plan(
     classes: np.ndarray,
     y: np.ndarray,
     axes: Axes,
+    rules: dict[str, GridRule],
     size: int,
     seed: int,
 ) -> Plan:
@@ -142,14 +104,20 @@ def _plan(
     plan, order = Plan(index), stratified_order(y[:n], seed)
     parts = Parts(order[:0], order, np.arange(n, len(y)), y[:0], y[order])
     index.parts = [[plan.give(parts.key, parts=parts)]]
-    truth: dict[str, Any] = {"y": y, "classes": classes, "groups": None, "layout": None, "features": {}}
+    truth: dict[str, Any] = {
+        "y": y,
+        "classes": classes,
+        "groups": None,
+        "layout": None,
+        "features": {},
+    }
     index.truth = plan.give(content_key(truth), **truth)
     keys = {}
     for k, name in enumerate(names):
         fields = profile_fields(held.profiles[order, k], tested.profiles[:, k])
         keys[name] = plan.give([content_key(fields), parts.key], seconds=0.0, **fields)
         index.fits.append(Fitted(0, CLASSIFIER, size, name, [keys[name]]))
-    cells = CellPlanner(plan, resolve_rules(axes.combiners, {}), len(classes))
+    cells = CellPlanner(plan, rules, len(classes))
     for ensemble, members in ensembles.items():
         fold = Fold([keys[name] for name in members], index.parts[0][0], n, len(y) - n)
         batches = cells.batches(ensemble, [fold], index.seeds[0])
