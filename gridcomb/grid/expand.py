@@ -17,10 +17,9 @@ from gridcomb.grid.keys import content_key, digest, key_of
 from gridcomb.grid.plan import Plan, Task
 from gridcomb.grid.plan_cells import CellPlanner, Fold
 from gridcomb.grid.plan_fits import Shape, add_fit, recipe_of
-from gridcomb.grid.study import Study, seed_of
+from gridcomb.grid.study import IMAGES, Study, seed_of
 from gridcomb.version import __version__
 
-IMAGES = "images"  # the input of a classifier that computes its own features
 LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "dask", "zarr", "xarray")
 
 

@@ -46,7 +46,11 @@ def add_fit(
         seconds = 0.01 + judged * vectors * (shape.width + 60) * 2e-11
         size += vectors * (4 * shape.width + 30)
         memory += min(1.5 * MEMORY, 8 * vectors * (subset.rows + judged))
-        step: tuple[Any, tuple, tuple[str, ...]] = tasks.svm, (subset, options, found), (*subset.needs, *found)
+        step: tuple[Any, tuple, tuple[str, ...]] = (
+            tasks.svm,
+            (subset, options, found),
+            (*subset.needs, *found),
+        )
     else:
         seconds = shape.folds * (0.1 + subset.rows * (shape.width + 200) * 3e-7)
         if isinstance(options, ForeignOptions):

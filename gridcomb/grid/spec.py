@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+import numpy as np
+from pydantic import Field, PrivateAttr, field_validator
 
 from gridcomb.data.spec import DataSpec
 from gridcomb.errors import InputError, unknown
@@ -36,7 +37,9 @@ class Axes(Options):
     @classmethod
     def _one_is_a_list(cls, value: Any) -> Any:
         value = value.tolist() if hasattr(value, "tolist") else value
-        return [value] if isinstance(value, str | int) else value
+        if not isinstance(value, list | tuple | range):
+            return value if value is None or isinstance(value, Mapping) else [value]
+        return [int(item) if isinstance(item, np.integer) else item for item in value]
 
 
 class Grid(Options):
@@ -50,6 +53,12 @@ class Grid(Options):
     classifiers: Variants = Field(default_factory=dict)
     features: Variants = Field(default_factory=dict)
     combiners: Variants = Field(default_factory=dict)
+    _file: str = PrivateAttr("")
+
+    @property
+    def file(self) -> str:
+        """Where it was read from, for messages; else empty."""
+        return self._file
 
     @field_validator("name")
     @classmethod
@@ -63,8 +72,12 @@ class Grid(Options):
         """From a Grid, a dict, a TOML file, or the name of a shipped grid."""
         if isinstance(source, Grid | Mapping):
             return cls.parse(dict(source)).at(Path.cwd())
+        if not isinstance(source, str | os.PathLike):
+            raise InputError(f"expected a grid file, a name, a dict or a Grid, not {source!r:.60}")
         path = grid_file(source)
-        return cls.parse({"name": path.stem} | read_toml(path), str(source)).at(path.parent)
+        grid = cls.parse({"name": path.stem} | read_toml(path), str(source)).at(path.parent)
+        grid._file = str(source)
+        return grid
 
     @classmethod
     def for_data(cls, path: Path, **reading: Any) -> Self:
@@ -118,7 +131,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -26,6 +26,7 @@ from gridcomb.grid.variables import CELL
 from gridcomb.models.member import Source, default_sets, source_for
 
 T = TypeVar("T")
+IMAGES = "images"  # the input of a classifier that computes its own features
 MAX_SETS_FOR_ALL = 12
 MAX_CELLS = 5_000_000
 ONE_TABLE_POOL = ["svm-rbf", "svm-linear", "mlp"]  # a single table needs something to combine
@@ -73,11 +74,21 @@ def seed_of(*path: int) -> int:
 
 def study_of(grid: Grid, folder: Path | None = None) -> Study:
     """Read the data and check the whole grid. Nothing is fitted or written."""
+    with _about(grid.file) if grid.file else nullcontext():
+        return _study(grid, folder)
+
+
+def _study(grid: Grid, folder: Path | None) -> Study:
     axes = grid.grid
     # Names first: a misspelt one should not wait for the data.
     rules = resolve_rules(axes.combiners, grid.combiners)
     types, rows = _classifiers(axes.classifiers or [], grid)
+    # Variants that are not listed are checked too, or a misspelt table would do nothing, unseen.
+    resolve_rules(list(grid.combiners), grid.combiners)
+    _classifiers(list(grid.classifiers), grid)
     dataset = load(grid.data, folder)
+    for name in grid.features:
+        _feature_set(name, grid, dataset)
     names = _distinct("features", axes.features or default_sets(dataset))
     features = {name: _feature_set(name, grid, dataset) for name in names}
     listed = axes.classifiers or ([ONE_TABLE_POOL] if len(names) == 1 else ["svm-rbf"])
@@ -135,6 +146,10 @@ def _variant(kind: str, name: str, variants: Variants, build: Callable[..., T]) 
 
 
 def _feature_set(name: str, grid: Grid, dataset: Dataset) -> Source:
+    if not isinstance(base := grid.features.get(name, {}).get("base", name), str):
+        raise InputError(f"features.{name}: base: expected a feature set's name, not {base!r:.60}")
+    if name == IMAGES and dataset.images is not None:
+        raise InputError(f"features.{name}: that name stands for the images themselves")
     return _variant("features", name, grid.features, partial(source_for, dataset))
 
 
