@@ -7,7 +7,8 @@ import xarray as xr
 
 from gridcomb.analysis.recommendation import BEATS_MEMBER, VOID, Verdict
 from gridcomb.analysis.significance import LEVEL
-from gridcomb.analysis.text import NAMES, about, fitted, listed, p_text, percent, plain
+from gridcomb.analysis.text import NAMES, about, fitted, listed, p_text, percent
+from gridcomb.text import printable
 
 HEADLINES = {
     Verdict.NOTHING: "Nothing was combined.",
@@ -64,7 +65,7 @@ def answer_of(recommendation: xr.Dataset) -> Answer:
 def _choice(at: xr.Dataset) -> str:
     size, labels = at.train_size.item(), at.labels_used.item()
     start = f"With {size:,} training samples ({labels:,} labels in all)"
-    rule, kind, sets = (plain(at[dim].item()) for dim in ("combiner", "classifier", "ensemble"))
+    rule, kind, sets = (printable(at[dim].item()) for dim in ("combiner", "classifier", "ensemble"))
     often = " most often" * bool(at.error_sd.notnull())
     return (
         f"{start if size else f'With {labels:,} labels'}, validation{often} chose the rule "
@@ -78,11 +79,10 @@ def _rival(at: xr.Dataset, rival: str) -> str:
     one, error = at.sel(rival=rival), at.error.sel(model=rival).item()
     if np.isnan(error):
         return ""
-    name = f", {plain(one.rival_name.item())},"
+    name = f", {printable(one.rival_name.item())},"
     if rival == "joint":
-        name = (
-            f", one {plain(one.rival_name.item().rpartition(' on ')[0])} on the features together,"
-        )
+        kind = printable(one.rival_name.item().rpartition(" on ")[0])
+        name = f", one {kind} on the features together,"
     start, gain = f"The {NAMES[rival]}{name} has {percent(error)}%", one.gain.item()
     if at.verdict.item() in VOID or np.isnan(gain):
         return f"{start}."

@@ -7,11 +7,6 @@ NAMES = {"combination": "combination", "best_member": "best member", "joint": "j
 BLANK = "–"
 
 
-def plain(name: object) -> str:
-    """With control characters spelt out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
-
-
 def fitted(classifier: str, inputs: str) -> str:
     """Outputs that the user brought have no classifier of ours to name."""
     return inputs if classifier == "given" else f"{classifier} on {inputs}"

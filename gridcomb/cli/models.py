@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from gridcomb.cli.printing import note, printable, size_text
+from gridcomb.cli.options import Data, Groups, Header, Label, Test, reading
+from gridcomb.cli.printing import note, size_text
 from gridcomb.errors import InputError
+from gridcomb.text import printable
 
 if TYPE_CHECKING:
     from gridcomb.data.dataset import Samples
@@ -16,9 +18,6 @@ if TYPE_CHECKING:
 
 # These would break a line or steer a terminal. All else in a label is printed as it is.
 _CONTROLS = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\u2028\\u2029]")
-Folder = Annotated[
-    Path | None, Option("--data", metavar="DIR", help="Folder with a named set's original files.")
-]
 
 
 def train(
@@ -28,9 +27,10 @@ def train(
     features: Annotated[
         list[str] | None, Option(metavar="NAME,...", help="Feature sets, which are joined.")
     ] = None,
-    label: Annotated[str | None, Option(help="The labels' column, or their file.")] = None,
-    header: Annotated[bool | None, Option(help="Whether the first row names columns.")] = None,
-    test: Annotated[Path | None, Option(help="Labelled samples to score the model on.")] = None,
+    label: Label = None,
+    groups: Groups = None,
+    header: Header = None,
+    test: Test = None,
     settings: Annotated[
         list[str] | None,
         Option(
@@ -45,7 +45,7 @@ def train(
     ] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Draws the validation rows.")] = 0,
     workers: Annotated[int | None, Option(min=1, help="Threads. Default: all cores.")] = None,
-    folder: Folder = None,
+    folder: Data = None,
 ) -> None:
     """Train one classifier or cascade, and write it as a model file."""
     import numpy as np
@@ -59,9 +59,8 @@ def train(
     check_writable(model)
     scopes = _scoped(settings or [])
     options = options_for(classifier, scopes.pop("", {}))
-    column = int(label) if label and label.removeprefix("-").isdecimal() else label
     origin = "name" if _is_named(data) else "train"
-    given = {origin: data, "test": test, "label": column, "header": header}
+    given = {origin: data} | reading(test, label, groups, header)
     spec = check_spec(DataSpec.parse(given | scopes.pop("data", {}), "data").resolved(Path()))
     names = [name.strip() for item in features or [] for name in item.split(",")]
     recipe = Recipe(options, names, scopes, reliability, seed)
@@ -86,7 +85,7 @@ def predict(
         list[str],
         Argument(help="Files or folders (one for each view), or a named set, for its test part."),
     ],
-    folder: Folder = None,
+    folder: Data = None,
 ) -> None:
     """Print a label for each sample, or an empty line for a rejected one."""
     from gridcomb.data.named import NAMED

@@ -3,9 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 
-
-def printable(text: object) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+from gridcomb.text import printable
 
 
 def note(text: object) -> None:

@@ -38,7 +38,7 @@ def show(
         sys.stdout.write(to_csv(cells(results)))
         return
     note(results.attrs["data"])
-    print_gain(results)
+    print_gain(folder, results)
     for message in results.attrs["failures"]:
         note(f"failed: {message}")
 
@@ -62,8 +62,9 @@ def export(
     """
     from gridcomb.grid.export import model_of
     from gridcomb.grid.outputs import open_run
-    from gridcomb.models.file import save_model
+    from gridcomb.models.file import check_writable, save_model
 
+    check_writable(model)
     run = open_run(folder)
     cell = run.choose(
         classifier=classifier,

@@ -1,10 +1,12 @@
 """The commands that compute or tidy a run."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from gridcomb.cli.options import Data, Groups, Header, Label, Test, reading
 from gridcomb.cli.printing import note, print_table, size_text, time_text
 
 if TYPE_CHECKING:
@@ -18,16 +20,15 @@ Source = Annotated[
 Out = Annotated[
     str | None, Option(metavar="DIR", help="The run's folder or address.  [default: runs/NAME]")
 ]
-Data = Annotated[Path | None, Option(metavar="DIR", help="The folder of a named set's files.")]
 Workers = Annotated[int | None, Option(min=1, metavar="N", help="[default: one for each core]")]
-Test = Annotated[Path | None, Option(help="With a data file: the test set.")]
-Label = Annotated[
-    str | None, Option(metavar="COLUMN", help="With a data file: the labels' name or index.")
-]
-Groups = Annotated[
-    str | None, Option(metavar="COLUMN", help="With a data file: groups to keep whole.")
-]
-Header = Annotated[bool | None, Option(help="With a data file: whether it has a header.")]
+AXES = {
+    "repeat": "repeat",
+    "classifier": "classifier",
+    "train_size": "training size",
+    "ensemble": "ensemble",
+    "combiner": "combiner",
+    "combiner_size": "combiner size",
+}
 
 
 def run(
@@ -45,7 +46,7 @@ def run(
     header: Header = None,
 ) -> None:
     """Run a grid, or resume it."""
-    grid, from_data = _grid(source, test=test, label=label, groups=groups, header=header)
+    grid, from_data = _grid(source, reading(test, label, groups, header))
     from gridcomb.grid.runner import carry_out, launcher, prepare, save_grid
 
     launch = launcher(None, workers, cluster)
@@ -56,7 +57,7 @@ def run(
     results = carry_out(plan, store, launch, progress=True)
     fits = "{fits_computed:,} fits computed, {fits_reused:,} reused".format(**results.attrs)
     note(f"{fits}; results in {out or Path('runs', grid.name)}")
-    _finish(results)
+    _finish(store.address, results)
 
 
 def plan(
@@ -69,14 +70,15 @@ def plan(
     header: Header = None,
 ) -> None:
     """Show a grid's work without doing any."""
-    grid, _ = _grid(source, test=test, label=label, groups=groups, header=header)
+    grid, _ = _grid(source, reading(test, label, groups, header))
+    from gridcomb.analysis.text import counted
     from gridcomb.grid.plan import chains, longest_chain
     from gridcomb.grid.runner import prepare
 
     study, plan, store = prepare(grid, out, data)
     note(study.dataset.summary)
-    axes = study.axes()
-    print(f"{study.cells:,} cells: " + " × ".join(f"{n} {axis}" for axis, n in axes.items()))
+    axes = [counted(n, AXES[axis]) for axis, n in study.axes().items() if n > 1]
+    print(": ".join(filter(None, [counted(study.cells, "cell"), " × ".join(axes)])))
     stored = store.keys()
     given, pending = plan.pending(stored.__contains__)
     rows: list[Any] = [("task", "in all", "stored", "to do", "work")]
@@ -115,22 +117,23 @@ def combine(
     from gridcomb.cli.gain_table import print_rules
     from gridcomb.grid.combine import combine
 
-    results = combine(
-        validation,
-        validation_labels,
-        test,
-        test_labels,
-        combiners=[name.strip() for name in combiners.split(",")],
-        ensembles=ensembles,
-        classes=[name.strip() for name in classes.split(",")] if classes else None,
-        seed=seed,
-        out=out,
-        workers=workers,
-        progress=True,
-    )
-    note(results.attrs["data"])
-    print_rules(results)
-    _finish(results)
+    with TemporaryDirectory() as scratch:
+        results = combine(
+            validation,
+            validation_labels,
+            test,
+            test_labels,
+            combiners=[name.strip() for name in combiners.split(",")],
+            ensembles=ensembles,
+            classes=[name.strip() for name in classes.split(",")] if classes else None,
+            seed=seed,
+            out=out or scratch,
+            workers=workers,
+            progress=True,
+        )
+        note(results.attrs["data"])
+        print_rules(results)
+        _finish(out or scratch, results)
 
 
 def clean(
@@ -144,22 +147,21 @@ def clean(
     print(f"{'Would remove' if dry_run else 'Removed'} {count:,} artifacts, {size_text(size)}.")
 
 
-def _grid(source: str, **reading: Any) -> tuple["Grid", bool]:
+def _grid(source: str, given: dict[str, Any]) -> tuple["Grid", bool]:
     """The grid, and whether it was made up for a data file."""
     from gridcomb.errors import InputError
     from gridcomb.grid.spec import Grid, is_data
 
-    reading = {key: value for key, value in reading.items() if value is not None}
     if is_data(source):
-        return Grid.for_data(Path(source), **reading), True
-    if reading:
-        raise InputError(f"--{min(reading)} goes with a data file; a grid has it under [data]")
+        return Grid.for_data(Path(source), **given), True
+    if given:
+        raise InputError(f"--{min(given)} goes with a data file; a grid has it under [data]")
     return Grid.of(source), False
 
 
-def _finish(results: "xr.Dataset") -> None:
+def _finish(folder: str, results: "xr.Dataset") -> None:
     from gridcomb.cli.gain_table import print_gain
 
-    print_gain(results)
+    print_gain(folder, results)
     if results.attrs["failures"] or results.attrs["missing"]:
         raise Exit(1)

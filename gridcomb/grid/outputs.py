@@ -35,25 +35,30 @@ def open_run(folder: str | os.PathLike[str]) -> "Run":
     return Run(store_of(folder))
 
 
-def analyse(folder: str | os.PathLike[str], analysis: Callable[[Any], T]) -> T:
+def analyse(
+    folder: str | os.PathLike[str],
+    analysis: Callable[[Any], T],
+    results: "xr.Dataset | None" = None,
+) -> T:
     """`analysis` of the run, or of its results alone where its artifacts are gone."""
+    results = open_results(folder) if results is None else results
     if INDEX in (store := store_of(folder)).names():
         with suppress(Damaged):
-            return analysis(Run(store))
-    return analysis(open_results(folder))
+            return analysis(Run(store, results))
+    return analysis(results)
 
 
 class Run:
     """Methods take a cell's coordinates as keywords, as `Run.choose` does."""
 
-    def __init__(self, store: Store) -> None:
-        self.store, self.index = store, Index.read(store)
+    def __init__(self, store: Store, results: "xr.Dataset | None" = None) -> None:
+        self.store, self.index, self._results = store, Index.read(store), results
         self.stored = Stored(store, self.index)
         self._fit = lru_cache(64)(self.stored.fit)  # neighbouring cells share their members
 
     @cached_property
     def results(self) -> "xr.Dataset":
-        return open_results(self.store.address)
+        return open_results(self.store.address) if self._results is None else self._results
 
     @property
     def classes(self) -> np.ndarray:

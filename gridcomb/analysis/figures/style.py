@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from gridcomb.analysis.text import plain
+from gridcomb.text import printable
 
 INK, MUTED, FAINT = "#1f2933", "#5f6b76", "#e6e9ec"
 # Told apart under colour blindness, and by marker in grey.
@@ -46,7 +46,7 @@ def panel(size: tuple[float, float] = PANEL) -> tuple[Figure, Axes]:
 
 def label(name: object, longest: int = 34) -> str:
     """A name that stays text: no mathematics, and no underscore to hide it from a legend."""
-    text = plain(name)
+    text = printable(name)
     text = text if len(text) <= longest else f"{text[: longest - 1]}…"
     return " " * text.startswith("_") + text.replace("$", r"\$")
 

@@ -13,7 +13,8 @@ from gridcomb.analysis.recommendation import PAYS, VOID, recommend
 from gridcomb.analysis.report.embed import drawing
 from gridcomb.analysis.report.sections import Sections
 from gridcomb.analysis.source import Source, grid_of, resampled, results_of, run_of
-from gridcomb.analysis.text import counted, plain
+from gridcomb.analysis.text import counted
+from gridcomb.text import printable
 
 AXES = {
     "classifier": "classifier",
@@ -41,8 +42,8 @@ def report_html(source: Source) -> str:
     )
     sizes = {noun: results.sizes[dim] for dim, noun in AXES.items()}
     return environment.get_template("page.html").render(
-        name=plain(results.attrs["name"]),
-        data=plain(results.attrs["data"]),
+        name=printable(results.attrs["name"]),
+        data=printable(results.attrs["data"]),
         shape=" × ".join(counted(n, noun) for noun, n in sizes.items() if n > 1 or noun == "rule"),
         answer=answer_of(found),
         pays=sections.at.verdict.item() in PAYS,
@@ -59,7 +60,7 @@ def _cautions(source: Source, results: xr.Dataset, found: xr.Dataset) -> list[st
         for status, verb in (("failed", "failed"), ("missing", "are not computed yet"))
         if counts[status]
     ]
-    cautions += [f"Failed: {plain(message)}" for message in results.attrs["failures"][:3]]
+    cautions += [f"Failed: {printable(message)}" for message in results.attrs["failures"][:3]]
     if found.verdict.isin(VOID).all():
         return cautions
     if run_of(source) is None:
@@ -84,7 +85,7 @@ def _recipe(results: xr.Dataset) -> dict[str, Any]:
     grid = grid_of(results)
     versions = json.loads(results.attrs["versions"])
     return {
-        "grid": "\n".join(map(plain, tomli_w.dumps(grid).split("\n"))),
+        "grid": "\n".join(map(printable, tomli_w.dumps(grid).split("\n"))),
         "own_outputs": "data" not in grid,
         "facts": {
             "Seed": results.attrs["seed"],

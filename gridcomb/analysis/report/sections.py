@@ -20,8 +20,9 @@ from gridcomb.analysis.report.embed import png_address
 from gridcomb.analysis.report.parts import Picture, Section
 from gridcomb.analysis.samples import misread
 from gridcomb.analysis.source import CELL, Source, results_of, run_of
-from gridcomb.analysis.text import fitted, plain
+from gridcomb.analysis.text import fitted
 from gridcomb.errors import NotApplicable
+from gridcomb.text import printable
 
 MOST_CLASSIFIERS, MOST_SEARCHES, MOST_MISREAD, MOST_SUPPORTS = 12, 6, 24, 250
 
@@ -113,8 +114,8 @@ class Sections:
             caption = "The best of each kind on validation. Above zero, the trained one is ahead."
             pictures.append(Picture.of(rules.plot_trained_against_fixed(self.results), caption))
         text = (
-            f"Over the whole grid, “{plain(done.combiner.values[0])}” has the best mean rank on "
-            "validation. Choose by that column: a lead on the test set is partly luck."
+            f"Over the whole grid, “{printable(done.combiner.values[0])}” has the best mean rank "
+            "on validation. Choose by that column: a lead on the test set is partly luck."
         )
         return Section("Rules", text, pictures, found)
 
@@ -145,8 +146,9 @@ class Sections:
         shown = [inputs for one, inputs in fits if one == kind][:MOST_SEARCHES]
         return Section(
             "Searches",
-            f"How each binary machine of {plain(kind)} found its parameters, at {size:,} training "
-            "samples. Blue lines are the candidates in order; orange marks are the choices.",
+            f"How each binary machine of {printable(kind)} found its parameters, at {size:,} "
+            "training samples. Blue lines are the candidates in order; orange marks are the "
+            "choices.",
             [Picture.of(search.plot_search(self.results, kind, one, size)) for one in shown],
             small=True,
         )
@@ -168,9 +170,7 @@ class Sections:
         if said.sizes["member"] * said.sizes["class"] <= MOST_SUPPORTS:
             caption = "A block for each two members, and within it a square for each two classes."
             pictures.append(Picture.of(samples.plot_covariance(self.run, **cell), caption))
-        text = (
-            f"Of “{plain(row.combiner)}”, combining {plain(fitted(row.classifier, row.ensemble))}"
-        )
+        text = printable(f"Of “{row.combiner}”, combining {fitted(row.classifier, row.ensemble)}")
         text += f", at {row.train_size:,} training samples" * bool(row.train_size)
         text += f", in repeat {row['repeat']}" * (self.results.sizes["repeat"] > 1)
         section = Section("Mistakes", f"{text}.", pictures)
@@ -182,7 +182,7 @@ class Sections:
 
 
 def _glyph(image: np.ndarray, one: xr.Dataset) -> Picture:
-    truth, said = plain(one.truth.item()), plain(one.combination.item())
+    truth, said = printable(one.truth.item()), printable(one.combination.item())
     wrong = f"{one.members_wrong.item()} of {one.sizes['member']} wrong"
     title = f"{truth}, read right" if truth == said else f"{truth} read as {said}"
     return Picture(png_address(image), title, f"{wrong}\nrow {one['sample'].item():,}")

@@ -5,7 +5,8 @@ import xarray as xr
 
 from gridcomb.analysis.recommendation import BEATS_MEMBER, PAYS, VOID, Verdict
 from gridcomb.analysis.report.parts import Entry, Table
-from gridcomb.analysis.text import BLANK, NAMES, about, counted, p_text, percent, plain
+from gridcomb.analysis.text import BLANK, NAMES, about, counted, p_text, percent
+from gridcomb.text import printable
 
 Row = dict[str, Entry]
 
@@ -17,7 +18,9 @@ def verdicts(found: xr.Dataset, results: xr.Dataset) -> Table:
         tone = "good" if verdict in PAYS else "flat"
         tone = "bad" if verdict in (Verdict.WORSE, Verdict.JOINT_BETTER) else tone
         where = [
-            plain(at[dim].item()) for dim in ("classifier", "ensemble") if results.sizes[dim] > 1
+            printable(at[dim].item())
+            for dim in ("classifier", "ensemble")
+            if results.sizes[dim] > 1
         ]
         if results.sizes["combiner_size"] > 1:
             where.append(f"{at.combiner_size.item():,} to train it")
@@ -25,7 +28,7 @@ def verdicts(found: xr.Dataset, results: xr.Dataset) -> Table:
             where.append(f"in {at.votes.item()} of {repeats} repeats")
         note = ", ".join(where).replace("+", "+\u200b") if at.votes else ""
         row = _size(at) | {"Verdict": Entry(verdict, tone=tone)}
-        row["Chosen rule"] = Entry(plain(at.combiner.item()) or BLANK, note=note)
+        row["Chosen rule"] = Entry(printable(at.combiner.item()) or BLANK, note=note)
         spread = f"SD {percent(at.error_sd.item())}" if at.error_sd.notnull() else ""
         row["Test error, %"] = _share(at.error.sel(model="combination").item())._replace(
             note=spread
@@ -86,7 +89,7 @@ def ranking(ranks: xr.Dataset, dim: str, tested: bool) -> Table:
     scale = gains.abs().quantile(0.85).replace(0, 1)
     rows, cases = [], int(table.cases.max())
     for name, one in table.iterrows():
-        row = {"Rule" if dim == "combiner" else "Family": Entry(plain(name))}
+        row = {"Rule" if dim == "combiner" else "Family": Entry(printable(name))}
         for title, rank in ("Validation", one.validation_rank), ("Test", one.test_rank):
             row[f"{title} rank"] = Entry(f"{rank:.1f}", rank)
         row["Error, %"] = _share(one.error)
@@ -118,7 +121,7 @@ def ranking(ranks: xr.Dataset, dim: str, tested: bool) -> Table:
 def members(results: xr.Dataset) -> Table:
     errors = results.member_error.mean("repeat").to_series().unstack("train_size", sort=False)
     rows = [
-        {"Classifier": Entry(plain(classifier)), "Features": Entry(plain(features))}
+        {"Classifier": Entry(printable(classifier)), "Features": Entry(printable(features))}
         | {f"At {n:,}" if n else "Error": _share(error) for n, error in one.items()}
         for (classifier, features), one in errors.dropna(how="all").iterrows()
     ]
@@ -129,9 +132,9 @@ def misread(said: xr.Dataset) -> Table:
     rows = [
         {
             "Row of the data, from 0": _count(one["sample"]),
-            "True class": Entry(plain(one.truth.item())),
+            "True class": Entry(printable(one.truth.item())),
         }
-        | {NAMES[m].capitalize(): Entry(plain(one[m].item())) for m in NAMES if m in one}
+        | {NAMES[m].capitalize(): Entry(printable(one[m].item())) for m in NAMES if m in one}
         | {"Members wrong": _count(one.members_wrong)}
         for one in _along(said, "sample")
     ]
