@@ -1,0 +1,1 @@
+from tests.grid.studies import client, run  # noqa: F401

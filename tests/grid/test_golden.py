@@ -1,0 +1,46 @@
+"""A run in format 1, which every later release must open. Never write it again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gridcomb
+from gridcomb.grid.export import model_of
+
+GOLDEN = Path(__file__).parent / "golden"
+EXPECTED = json.loads((GOLDEN / "format-1.json").read_text())
+
+
+@pytest.fixture
+def folder(tmp_path):
+    shutil.unpack_archive(GOLDEN / "format-1.zip", tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("lost", [[], ["results.zarr"], ["artifacts", "gridcomb-run.json"]])
+def test_its_results_open_whole_or_in_part(folder, lost):
+    for path in (folder / name for name in lost):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    results = gridcomb.open_results(folder)
+    for name, values in EXPECTED["results"].items():
+        np.testing.assert_allclose(results[name].values.ravel(), values)
+
+
+def test_its_predictions_open_and_its_model_repeats_them(folder):
+    run = gridcomb.open_run(folder)
+    cell = run.choose(combiner="naive-bayes")
+    assert run.predictions(**cell).combination.values.tolist() == EXPECTED["said"]
+    views = {name: np.array(rows) for name, rows in EXPECTED["views"].items()}
+    assert model_of(run, cell).predict(views).tolist() == EXPECTED["said"]
+
+
+def test_a_newer_format_is_refused_and_left_alone(folder):
+    index = folder / "gridcomb-run.json"
+    index.write_text(text := json.dumps(json.loads(index.read_text()) | {"format_version": 99}))
+    for call in gridcomb.open_results, lambda out: gridcomb.run("quick", out):
+        with pytest.raises(gridcomb.InputError, match="format 99, from a newer gridcomb"):
+            call(folder)
+    assert index.read_text() == text
