@@ -66,7 +66,7 @@ def fit_cascade(
     def networks(stage: StageInput, task: Training, hidden: int) -> tuple[Network, Network]:
         """The network that the gates are set by, and the one that the cascade keeps."""
         task = _with_distortions(task, stage, training.X, options.distortions)
-        settings = MLPOptions(hidden=hidden, penalty=PENALTY)
+        settings = MLPOptions(hidden=hidden, penalty=PENALTY, learning_rate=0.3)
         judged = fit_mlp(task, settings)
         return judged, fit_mlp(task, settings, refit=True) if refit else judged
 

@@ -12,6 +12,8 @@ from gridcomb.options import Options
 from gridcomb.packing import packable
 
 BATCH = 128
+RATES = {"tanh": 7.0, "logistic": 20.0}  # the first rate, times the length of a typical row
+MEMORY = 0.7  # the weight of earlier epochs in the network that is judged and kept
 DECAY = 0.25  # the rate falls as this power of the samples seen
 ROUND = 4000  # fewest samples between two looks at the validation rows
 CHUNK = 2048  # rows whose hidden layer stays in cache
@@ -21,9 +23,9 @@ CHUNK = 2048  # rows whose hidden layer stays in cache
 class MLPOptions(Options):
     hidden: int = Field(100, ge=1, le=10_000)
     activation: Literal["tanh", "logistic"] = "tanh"
-    learning_rate: PositiveFloat = 0.3
+    learning_rate: PositiveFloat | None = None  # None: to suit the size of the inputs
     momentum: float = Field(0.9, ge=0, lt=1)
-    penalty: float = Field(0.01, ge=0)
+    penalty: float | None = Field(None, ge=0)  # None: more where samples are few for the width
     max_epochs: PositiveInt = 200
     patience: PositiveInt = 6
 
@@ -94,14 +96,17 @@ class _Learner:
         self.X, self.y = np.asarray(training.X, np.float32), training.y
         self.options, self.epochs = options, 0
         self.rng = np.random.default_rng(training.seed)
+        length = float(np.sqrt(np.square(self.X[:1000], dtype=float).sum(axis=1).mean()))
+        penalty = min(1.0, (self.X.shape[1] / len(self.X)) ** 0.5)
+        self.mean: list[np.ndarray] = []
         self.model = MLPClassifier(
             (options.hidden,),
             activation=options.activation,
             solver="sgd",
-            alpha=options.penalty,
+            alpha=penalty if options.penalty is None else options.penalty,
             batch_size=BATCH,
             learning_rate="invscaling",
-            learning_rate_init=options.learning_rate,
+            learning_rate_init=options.learning_rate or RATES[options.activation] / max(length, 4),
             power_t=DECAY,
             momentum=options.momentum,
             nesterovs_momentum=False,
@@ -125,9 +130,12 @@ class _Learner:
         self.model.partial_fit(self.X[rows[:BATCH]], self.y[rows[:BATCH]], classes=self.classes)
 
     def _network(self) -> Network:
-        (W, V), (a, b) = self.model.coefs_, self.model.intercepts_
+        # A running mean over epochs evens out the noise of the last few batches.
+        now, kept = [*self.model.coefs_, *self.model.intercepts_], min(MEMORY, self.epochs / 10)
+        pairs = zip(self.mean or now, now, strict=True)
+        W, V, a, b = self.mean = [kept * old + (1 - kept) * new for old, new in pairs]
         if self.options.activation == "logistic":  # logistic(u) = (1 + tanh(u / 2)) / 2
             W, a, V, b = W / 2, a / 2, V / 2, b + V.sum(axis=0) / 2
         if V.shape[1] == 1:  # two classes have one logit
             V, b = np.hstack([np.zeros_like(V), V]), np.hstack([np.zeros_like(b), b])
-        return Network(W.copy(), a.copy(), V.copy(), b.copy(), self.epochs)
+        return Network(W, a, V, b, self.epochs)

@@ -30,6 +30,9 @@ class Landscape:
     def next_phase(self, best):
         pass
 
+    def noise(self, one, other):
+        return 0.0
+
     def natural_C(self, parameter):
         return 1.0
 
@@ -82,6 +85,7 @@ def test_a_given_parameter_stays_as_given(name, given, column):
 def test_losses_follow_their_formulas():
     z = np.array([-1.0, 0.0, 0.5, 2.0])
     expected = {
+        "sharp": np.log(1 + np.exp(-3 * z)),
         "errors": [1, 1, 0, 0],
         "hinge": [2, 1, 0.5, 0],
         "exponential": np.exp(-z),
@@ -95,7 +99,7 @@ def test_losses_follow_their_formulas():
 
 def test_a_traced_score_is_the_validation_loss_of_that_candidate():
     training = task(200, 2, spread=2)
-    (trace,) = fit_svm(training, SVMOptions(coverage=1)).traces
+    (trace,) = fit_svm(training, SVMOptions(coverage=1, loss="hinge")).traces
     assert sorted(set(trace[:, 0])) == [1, 2, 3]
     for _, sigma, C, score in trace:
         svc = SVC(C=C, gamma=0.5 / sigma**2).fit(training.X, training.y)

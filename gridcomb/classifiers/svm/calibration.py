@@ -9,14 +9,22 @@ FLATTEST = 1e-3  # the least slope, per unit of the outputs' spread: never a rev
 
 
 def calibrate(
-    method: str, f: np.ndarray, y: np.ndarray, weights: np.ndarray, intercept: bool = True
+    method: str,
+    f: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    intercept: bool = True,
+    doubt: float = 1.0,
 ) -> np.ndarray:
-    """Fit on held-out outputs `f` with labels -1 and +1. Without `intercept`, f = 0 gives 1/2."""
+    """Fit on held-out outputs `f` with labels -1 and +1. Without `intercept`, f = 0 gives 1/2.
+
+    `doubt` is how many samples of the other side Platt's targets imagine on each side.
+    """
     if method == "logistic" or len(np.unique(y)) < 2:
         return np.array([0.0, 1.0, 0.0])
     scale = np.sqrt(np.mean(f * f)) or 1.0
     if method == "platt":
-        logit = _platt(f / scale, y > 0, weights / weights.mean(), intercept)
+        logit = _platt(f / scale, y > 0, weights / weights.mean(), intercept, doubt)
     else:
         logit = _gaussians(f / scale, y > 0, weights, pooled=method == "gaussian")
     if not intercept:
@@ -34,10 +42,12 @@ def sigmoid(z: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(np.clip(-z, -700, 700)))
 
 
-def _platt(f: np.ndarray, positive: np.ndarray, weights: np.ndarray, intercept: bool) -> np.ndarray:
+def _platt(
+    f: np.ndarray, positive: np.ndarray, weights: np.ndarray, intercept: bool, doubt: float
+) -> np.ndarray:
     """Newton's method on Platt's smoothed targets, which keep a separable fit finite."""
     ups, downs = np.count_nonzero(positive), np.count_nonzero(~positive)
-    target = np.where(positive, (ups + 1) / (ups + 2), 1 / (downs + 2))
+    target = np.where(positive, (ups + doubt) / (ups + 2 * doubt), doubt / (downs + 2 * doubt))
     prior = np.log((weights @ target) / (weights @ (1 - target))) * intercept
     design = np.stack([np.full(len(f), float(intercept)), f])
 

@@ -62,8 +62,8 @@ class Gram:
         new, room = samples[self._place[samples] < 0], len(self._pooled.columns)
         if self._members + len(new) > min(room, 2 * len(samples) + 256):
             room = min(len(self.rows), 3 * len(samples) // 2 + 256)
-            columns = np.empty((room, self.rows.shape[1]), self.rows.dtype)
-            self._pooled = _Columns(self, columns, self._pool_space)
+            empty = np.empty((room, self.rows.shape[1]), self.rows.dtype)
+            self._pooled = _Columns(self, empty, self._pool_space)
             self._place[:], self._members, new = -1, 0, samples
         self._place[new] = self._members + np.arange(len(new))
         self._pooled.columns[self._place[new]] = self.rows[new]

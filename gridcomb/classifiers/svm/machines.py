@@ -21,6 +21,8 @@ from gridcomb.packing import packable
 SEARCH_TOLERANCE = 0.02  # enough to rank candidates; the winner is then solved in full
 FEWEST_COVERED = 200
 LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    # Gentler losses reward large outputs, and so too wide a kernel; the count itself is noisy.
+    "sharp": lambda z: np.logaddexp(0, -3 * z),
     "errors": lambda z: z <= 0,
     "hinge": lambda z: np.maximum(1 - z, 0),
     "exponential": lambda z: np.exp(np.minimum(-z, 50)),
@@ -72,9 +74,9 @@ class _Fit:
             self.covered = np.sort(np.argpartition(z, count)[:count])
             self.evaluate_covered = Evaluator(self.solver, self.X_val[self.covered])
 
-    def loss(self, solution: Solution, name: str) -> float:
+    def losses(self, solution: Solution, name: str) -> np.ndarray:
         z = self.y_val[self.covered] * self.evaluate_covered(solution)
-        return float(self.weights[self.covered] @ LOSSES[name](z))
+        return self.weights[self.covered] * LOSSES[name](z)
 
 
 class _Objective:
@@ -84,6 +86,7 @@ class _Objective:
         self.fits, self.options = fits, options
         self.sample = X[:1000].astype(float)
         self.solved: dict[Point, list[Solution]] = {}
+        self.losses: dict[Point, np.ndarray] = {}
         self.trace: list[tuple[float, ...]] = []
         self.phase = 0
 
@@ -100,9 +103,14 @@ class _Objective:
 
     def score(self, point: Point) -> float:
         pairs = list(zip(self.fits, self.solutions(point), strict=True))
-        score = sum(fit.loss(solution, self.options.loss) for fit, solution in pairs)
+        losses = np.hstack([fit.losses(solution, self.options.loss) for fit, solution in pairs])
+        self.losses[point], score = losses, float(losses.sum())
         self.trace.append((self.phase, *point, score))
         return score if all(solution.converged for _, solution in pairs) else float("inf")
+
+    def noise(self, one: Point, other: Point) -> float:
+        difference = self.losses[one] - self.losses[other]
+        return float(np.sqrt(len(difference)) * difference.std()) if len(difference) else 0.0
 
     def next_phase(self, best: Point) -> None:
         self.phase += 1
@@ -157,6 +165,8 @@ def fit_machines(
     kernel, trace = objective.kernel(best), np.reshape(objective.trace, (-1, 4))
     # A two-class decision by sign must sit at probability 1/2.
     intercept = training.n_classes > 2 or options.decoding == "probability"
+    # Coupling adds up the doubt of all a class's pairs, so they share what one machine gets.
+    doubt = 1 / max(training.n_classes - 1, 1) if options.strategy == "ovo" else 1.0
 
     def finish(m: int, fits: list[_Fit]) -> Machine:
         last, out_of_fold = fits[0], None
@@ -165,7 +175,7 @@ def fit_machines(
         pairs = list(zip(fits, solutions, strict=True))
         held = [(fit.evaluate(solution), fit.y_val, fit.weights) for fit, solution in pairs]
         f, y, weights = (np.concatenate(column) for column in zip(*held, strict=True))
-        calibration = calibrate(options.calibration, f, y, weights, intercept)
+        calibration = calibrate(options.calibration, f, y, weights, intercept, doubt)
         if crossed:
             out_of_fold = np.empty(len(training.y), np.float32)
             for fit, solution in pairs:

@@ -47,7 +47,7 @@ def working_set(
         return wanted
     if np.count_nonzero(chosen) > 0.9 * limit:
         chosen[:] = False
-    room = limit - np.count_nonzero(chosen)
+    room = limit - int(np.count_nonzero(chosen))
     risers, fallers = np.flatnonzero(rise & ~chosen), np.flatnonzero(fall & ~chosen)
     rising = min(len(risers), max(room // 2, room - len(fallers)))
     for rows, sign, count in (risers, -1, rising), (fallers, 1, room - rising):

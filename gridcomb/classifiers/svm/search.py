@@ -7,7 +7,8 @@ from typing import NamedTuple, Protocol
 from gridcomb.classifiers.svm.options import MAX_DEGREE, SVMOptions
 
 MAX_STEPS = 12  # in one direction, so every search ends
-BETTER = 0.995  # a smaller gain is noise, and not worth a harder fit
+BETTER = 0.995  # a smaller gain is not worth a harder fit
+CAUTION = 1.0  # or one machine follows the luck of its few validation errors
 WORSE = 1.02  # a score this much above the best ends a walk; a level one may be a plateau
 FACTORS = {"rbf": 2**0.5, "sigmoid": 2.0}
 C_FACTOR = 4.0
@@ -22,6 +23,9 @@ class Point(NamedTuple):
 class Objective(Protocol):
     def score(self, point: Point) -> float: ...
 
+    def noise(self, one: Point, other: Point) -> float:
+        """The standard error of the difference between two scores of this phase."""
+
     def next_phase(self, best: Point) -> None:
         """Scores may change scale from here on."""
 
@@ -33,6 +37,7 @@ class Objective(Protocol):
 class _Walker:
     objective: Objective
     best: Point
+    caution: float  # standard errors by which a step must help
 
     def phase(self, *directions: Iterable[Point], patience: int, worse: float = WORSE) -> None:
         """Follow a direction while it helps; try the next only if it never did."""
@@ -42,7 +47,8 @@ class _Walker:
             idle = 0
             for point in direction:
                 score = self.objective.score(point)
-                if score < BETTER * lowest:
+                noise = self.caution * self.objective.noise(point, self.best)
+                if score < min(BETTER * lowest, lowest - noise):
                     self.best, lowest, idle = point, score, 0
                     continue
                 idle += 1
@@ -73,7 +79,8 @@ def search(objective: Objective, start: Point, options: SVMOptions) -> Point:
         return start
     if options.search == "hsu":
         return min(_hsu_grid(options), key=objective.score)
-    walker, rifkin = _Walker(objective, start), options.search == "rifkin"
+    rifkin = options.search == "rifkin"
+    walker = _Walker(objective, start, 0.0 if rifkin else CAUTION)
     worse = float("inf") if rifkin or options.loss == "errors" else WORSE
     factor = 2.0 if rifkin else FACTORS.get(options.kernel, 1.0)
     walks = options.parameter is None

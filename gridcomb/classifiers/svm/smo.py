@@ -72,5 +72,5 @@ def smo(
         for t in range(n):
             grad[t] -= move * (Ki[t] - Kj[t])
             best = max(best, _key(max(grad[t] - no_rise[t] - floor, zero), t))
-        i = best & INDEX
+        i = int(best & INDEX)
     return limit
