@@ -55,6 +55,8 @@ class GridRule:
 
 
 def resolve_rules(listed: Sequence[Any] | None, variants: Variants) -> dict[str, GridRule]:
+    for name in variants.keys() & set(GROUPS):
+        raise InputError(f"combiners.{name}: that name stands for a group; choose another")
     rules: dict[str, GridRule] = {}
     for item in listed or DEFAULT:
         for one in combiner_names(item) if isinstance(item, str) and item in GROUPS else [item]:
@@ -83,9 +85,11 @@ def _rule(base: Any, options: Mapping[str, Any], place: str) -> GridRule:
         if options:
             raise InputError(f"{place}: {base} takes no options")
         return GridRule(base, {})
+    if "seed" in options:
+        raise InputError(f"{place}: a rule takes its seed from the grid")
     try:
         checked = combiner(base, seed=0, **options)
-    except (InputError, TypeError) as error:
+    except InputError as error:
         raise InputError(f"{place}: {error}") from None
     rule = checked.rule
     ours = rule.builtin and RULES.get(rule.name) is rule

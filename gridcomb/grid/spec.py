@@ -41,6 +41,13 @@ class Axes(Options):
             return value if value is None or isinstance(value, Mapping) else [value]
         return [int(item) if isinstance(item, np.integer) else item for item in value]
 
+    @field_validator("ensembles", mode="before")
+    @classmethod
+    def _lists_in_a_list(cls, value: Any) -> Any:
+        if isinstance(value, list) and any(isinstance(item, str) for item in value):
+            raise ValueError('each ensemble is a list of its own, as in [["a", "b"], ["a", "c"]]')
+        return value
+
 
 class Grid(Options):
     """A study, as a grid file describes it."""

@@ -142,6 +142,8 @@ def _variant(kind: str, name: str, variants: Variants, build: Callable[..., T]) 
     with _about(f"{kind}.{name}" if name in variants else f"grid.{kind}"):
         if set(name) & set("+#"):
             raise InputError(f"{name!r}: a name may not hold '+' or '#'")
+        if kind == "classifiers" and not ("base" in settings or "." in name or name in CLASSIFIERS):
+            raise InputError(f"{unknown('classifier', name, CLASSIFIERS)}; a new name needs `base`")
         return build(settings.pop("base", name), **settings)
 
 
