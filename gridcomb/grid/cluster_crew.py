@@ -21,9 +21,10 @@ JOINED = "gridcomb: joined the scheduler"
 TRIES, RETRY_SECONDS = 3, 60
 ENVIRONMENT = {
     **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
-    # Otherwise malloc returns and refetches the pages of every temporary array.
-    "MALLOC_TRIM_THRESHOLD_": str(2**28),
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    # Otherwise malloc returns and refetches the pages of every temporary array and kernel cache.
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_ARENA_MAX": "1",
 }
 logger = logging.getLogger("gridcomb")
 

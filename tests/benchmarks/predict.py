@@ -17,7 +17,8 @@ from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
 from gridcomb.models.file import save_model
 from gridcomb.models.train import Recipe, options_for, train_model
-from tests.benchmarks.searches import letter, timed
+from tests.benchmarks.measure import timed
+from tests.benchmarks.searches import letter
 from tests.public_data import DATA
 
 ROWS, C = 10_000, 8

@@ -9,12 +9,8 @@ pandas read a file on several threads, which shows in the wall ratio and not in 
 """
 
 import argparse
-import multiprocessing
-import resource
-import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +20,7 @@ from sklearn.datasets import load_svmlight_file
 import gridcomb.data.delimited  # noqa: F401  (`load` would import it on the clock)
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
+from tests.benchmarks.measure import apart, peak_megabytes
 
 BLOCK = 200  # distinct rows; a file repeats them
 
@@ -68,11 +65,6 @@ def write(path, form, megabytes):
     return copies * BLOCK
 
 
-def peak_megabytes():
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
-
-
 def read_once(reader, path):
     memory, cpu, wall = peak_megabytes(), time.process_time(), time.perf_counter()
     READERS[reader](str(path))
@@ -81,9 +73,7 @@ def read_once(reader, path):
 
 def measure(reader, path, repeats):
     """The least CPU seconds, added peak megabytes and wall seconds over fresh processes."""
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
-        return np.min([pool.submit(read_once, reader, path).result() for _ in range(repeats)], 0)
+    return np.min([apart(read_once, reader, path) for _ in range(repeats)], 0)
 
 
 def main():

@@ -4,17 +4,13 @@ python -m tests.benchmarks.scaling [workers] [cells] [memory] [--size SHARE]
 """
 
 import argparse
-import subprocess
-import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import psutil
 
 import gridcomb
+from tests.benchmarks import measure
 from tests.clusters.bench import Bench, findings
 
 MEMORY = "2 GB"
@@ -32,20 +28,9 @@ def study(bench, samples, widths, classes, spread=4, **grid):
 
 
 def command(*words):
-    """The whole command's seconds, and the most memory of the client and of any worker."""
-    started, peaks = time.perf_counter(), [0, 0]
-    program = [sys.executable, "-m", "gridcomb", *map(str, words)]
-    with psutil.Popen(program, stdout=subprocess.DEVNULL) as run:
-        while run.returncode is None:
-            with suppress(psutil.NoSuchProcess):
-                for process in run, *run.children():
-                    k = process is not run
-                    peaks[k] = max(peaks[k], process.memory_info().rss)
-            with suppress(psutil.TimeoutExpired):
-                run.wait(0.2)
-    if run.returncode:
-        sys.exit(f"gridcomb {words[0]} failed")
-    return time.perf_counter() - started, *peaks
+    """The whole command's seconds, and the most bytes of the client and of any worker."""
+    found = measure.command(*measure.GRIDCOMB, *words)
+    return found.seconds, *(1e6 * megabytes for megabytes in found.largest)
 
 
 def workers(bench, size):

@@ -4,7 +4,6 @@ python -m tests.benchmarks.searches [TRAINING_ROWS]
 """
 
 import sys
-from time import perf_counter
 
 import numpy as np
 from scipy.stats import binomtest
@@ -16,6 +15,7 @@ from sklearn.svm import SVC
 from gridcomb import SVM
 from gridcomb.blas import one_blas_thread
 from gridcomb.sampling import holdout, stratified_order
+from tests.benchmarks.measure import timed
 from tests.public_data import DATA
 
 HSU = {"gamma": 2.0 ** np.arange(-10, 5), "C": 2.0 ** np.arange(-2, 13)}
@@ -39,11 +39,6 @@ def letter():
     X, y = rows[:, 1:].astype(float), np.unique(rows[:, 0], return_inverse=True)[1]
     X = StandardScaler().fit(X[:16_000]).transform(X)
     return X[:16_000], y[:16_000], X[16_000:], y[16_000:]
-
-
-def timed(work, *arguments):
-    start = perf_counter()
-    return work(*arguments), perf_counter() - start
 
 
 def compare(name, X, y, Z, z):

@@ -117,7 +117,7 @@ def test_more_support_vectors_than_a_block_holds():
     solver = Solver("rbf", X, y)
     for C in 0.5, 1:
         solution = solver.solve(Kernel("rbf", 0.5), C)
-        assert len(solution.support) > 2 * solver_module.BLOCK
+        assert len(solution.support) > solver_module.BLOCK + solver_module.PART
         assert_optimal(solution, X, y)
 
 

@@ -31,7 +31,7 @@ def wants_pilot(options: SVMOptions, rows: int, n_classes: int) -> bool:
     """A pilot pays where each machine has several times the pilot's rows."""
     share = 2 / n_classes if options.strategy == "ovo" else 1
     walks = options.searched and options.search == "thesis" and options.start is None
-    return walks and rows * share > 2 * PILOT_ROWS and PILOT_ROWS >= 20 * n_classes
+    return walks and rows * share > 2 * PILOT_ROWS and 20 * n_classes <= PILOT_ROWS
 
 
 def fit_search(

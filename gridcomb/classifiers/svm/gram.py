@@ -85,7 +85,7 @@ class Pool:
         return self.columns.sums(kernel, self.samples[rows], weights, self.n)[self.places]
 
     def block(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
-        """K[rows][:, rows]."""
+        """K[rows][:, rows], for a multiple of four rows. It is fastest in order of `places`."""
         return self.columns.block(kernel, self.samples[rows], self.places[rows], self.n)
 
 

@@ -183,9 +183,12 @@ def fill_block(
     form: tuple[int, float, float],
     out: np.ndarray,
 ) -> None:
-    """out = K[rows][:, columns]; `columns` are unsigned, which spares a test for negative ones."""
-    for k in range(len(rows)):
-        source, target = base[rows[k]], out[k]
+    """out = K[rows][:, columns], four rows at a time; unsigned columns spare a test of sign."""
+    for k in range(0, len(rows), 4):
+        s0, s1, s2, s3 = base[rows[k]], base[rows[k + 1]], base[rows[k + 2]], base[rows[k + 3]]
+        t0, t1, t2, t3 = out[k], out[k + 1], out[k + 2], out[k + 3]
         for t in range(len(columns)):
-            target[t] = source[columns[t]]
-        transform(target, form[0], form[1], form[2])
+            c = columns[t]
+            t0[t], t1[t], t2[t], t3[t] = s0[c], s1[c], s2[c], s3[c]
+        for row in range(k, k + 4):
+            transform(out[row], form[0], form[1], form[2])

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridcomb.blas import one_blas_thread
+from gridcomb.classifiers.svm.expansion import Expansion
 from gridcomb.classifiers.svm.kernels import Kernel
-from gridcomb.classifiers.svm.solver import Evaluator, Solution, Solver
+from gridcomb.classifiers.svm.solver import Solution, Solver
 from gridcomb.errors import InputError
 
 
@@ -30,14 +31,13 @@ def svm_path(
         raise InputError("every sigma and C must be positive and finite")
 
     order = np.random.default_rng(0).permutation(len(y))  # a cold start needs fair prefixes
-    solver = Solver("rbf", X[order], y[order])
-    evaluate = Evaluator(solver, X_eval)
-    decisions = np.empty((len(pairs), len(X_eval)))
-    for row, (sigma, C) in enumerate(pairs):
-        solution = solver.solve(Kernel("rbf", sigma), C)
+    solver = Solver("rbf", X := X[order], y[order])
+    solutions = [solver.solve(Kernel("rbf", sigma), C) for sigma, C in pairs]
+    for solution in solutions:
         warn_unless_converged(solution)
-        decisions[row] = evaluate(solution)
-    return decisions
+    if not solutions:
+        return np.empty((0, len(X_eval)))
+    return np.ascontiguousarray(Expansion.of(X, solutions).decisions(X_eval).T)
 
 
 def warn_unless_converged(solution: Solution) -> None:

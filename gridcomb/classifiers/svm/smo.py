@@ -8,10 +8,10 @@ import numpy as np
 
 from gridcomb.jit import compiled
 
-BLOCK = 2048  # most samples in a block: an index must fit in the low bits of a key
+BLOCK = 2816  # most samples in a block, which then takes 32 MB
+INDEX = np.int32(4095)  # the low bits of a key
+VALUE = ~INDEX
 LANES = 32  # blocks are padded to a multiple of this, so that no loop has a scalar tail
-INDEX = np.int32(BLOCK - 1)
-VALUE = np.int32(~(BLOCK - 1))
 
 
 @compiled

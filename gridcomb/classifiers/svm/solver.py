@@ -15,9 +15,9 @@ from gridcomb.classifiers.svm.smo import BLOCK, LANES, smo
 from gridcomb.packing import packable
 
 TOLERANCE = 1e-3  # the largest gap accepted, as in LIBSVM
-REACH = 0.3  # samples this close to the margin join the pool
+REACH = 0.2  # samples this close to the margin join the pool
 POOL = 2  # samples in a pool for each support vector, at most
-NEWCOMERS = 256  # places in a block beyond its free vectors
+NEWCOMERS = 384  # places in a block beyond its free vectors
 PART, PART_NEWCOMERS = 1024, 384  # a block, where the free vectors do not fit in one
 FIRST_STAGE, GROWTH = 512, 3  # a cold start works up through prefixes of the samples
 STEPS = 10_000_000  # SMO steps allowed for one fit, plus a thousand for each sample
@@ -158,19 +158,17 @@ class Solver:
         self, kernel: Kernel, rows: np.ndarray, pool: Pool, outputs: np.ndarray, tolerance: float
     ) -> None:
         coef, low, high = self.coef[rows], self.low[rows], self.high[rows]
-        grad, block = self.y[rows] - outputs, np.empty(0, int)
+        grad, last = self.y[rows] - outputs, np.empty(0, int)
         while self.steps_left > 0:
             gap, bias, free = gap_and_bias(grad, coef, low, high)
             if gap < 0.9 * tolerance:  # a little to spare for rounding in the full check
                 break
             whole = free + NEWCOMERS <= BLOCK
             limit = free + NEWCOMERS if whole else PART_NEWCOMERS
-            last, block = (
-                block,
-                working_set(grad, coef, low, high, bias, min(gap, REACH) / 2, limit),
-            )
+            block = working_set(grad, coef, low, high, bias, min(gap, REACH) / 2, limit)
             if not whole:  # without some of the last block, two groups undo each other's steps
                 block = np.concatenate([block, last[~np.isin(last, block)]])[:PART]
+            last, block = block, block[np.argsort(pool.places[block], kind="stable")]
             # Padding repeats the last sample, pinned at zero.
             size = -(-len(block) // LANES) * LANES
             padded = block[np.minimum(np.arange(size), len(block) - 1)]
