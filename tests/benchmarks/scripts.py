@@ -68,7 +68,7 @@ class Objective:
 
 def machine(X, y, X_val, y_val, X_test):
     """One class's probabilities on the validation and test rows."""
-    start = Point((X.var(axis=0).sum() / 2) ** 0.5, 8.0)
+    start = Point(float(X.var(axis=0).sum() / 2) ** 0.5, 8.0)
     if wants_pilot(OPTIONS, len(y), 10):
         rows, judges = slice(PILOT_ROWS), slice(PILOT_VALIDATION_ROWS)
         start = search(Objective(X[rows], y[rows], X_val[judges], y_val[judges]), start, OPTIONS)
