@@ -177,6 +177,8 @@ def _scheduler(stack: ExitStack, cluster: Started) -> tuple["SpecCluster", dict[
         settings["distributed.scheduler.http.routes"] = []
     if not remote:  # silence means that a task holds the GIL, or that the laptop slept
         settings["distributed.scheduler.worker-ttl"] = None
+    # A worker that has been stopped is reported at INFO, and can be so after the cluster closes.
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)
     with dask.config.set(settings):
         scheduler = {"cls": Scheduler, "options": options}
         started = SpecCluster(None, scheduler, security=security, silence_logs=logging.CRITICAL)
