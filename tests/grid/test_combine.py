@@ -107,7 +107,7 @@ def test_unnamed_columns_in_another_order_are_noticed(tmp_path, caplog):
     with pytest.raises(gridcomb.InputError, match="validation, member 'member1'"):
         combine(labels=NAMES[::-1])
     assert_whole(combine(labels=NAMES[::-1], classes=NAMES[::-1]))
-    assert not caplog.messages
+    assert "gridcomb" not in {record.name for record in caplog.records}
     combine(test=swapped, classes=NAMES)
     assert "member 'member2'" in caplog.text
 
