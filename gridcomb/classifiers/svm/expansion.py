@@ -1,6 +1,6 @@
 """Many machines evaluated together, over the union of their support vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from gridcomb.classifiers.svm.kernels import (
     center_of,
     factors,
     mirrored,
+    narrowing,
     needs_float64,
 )
 from gridcomb.classifiers.svm.solver import Solution
@@ -69,21 +70,22 @@ class Expansion:
         )
 
     @cached_property
-    def _left(self) -> np.ndarray:
-        origin = np.zeros_like(self.center)
-        return mirrored(self.kernel, factors(self.kernel, self.vectors, origin, self.vectors.dtype))
+    def _left(self) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+        rows = factors(self.kernel, self.vectors, np.zeros_like(self.center), self.vectors.dtype)
+        narrow = narrowing(self.kernel, rows)
+        return mirrored(self.kernel, narrow(rows)), narrow
 
     @one_blas_thread()
     def decisions(self, X: np.ndarray) -> np.ndarray:
         """(sample, machine)"""
-        left, decisions = self._left, np.empty((len(X), len(self.bias)))
+        (left, narrow), decisions = self._left, np.empty((len(X), len(self.bias)))
         right = np.zeros((SAMPLES, left.shape[1]), left.dtype)
         buffer = np.empty((VECTORS, SAMPLES), left.dtype)
         for first in range(0, len(X), SAMPLES):
             batch = X[first : first + SAMPLES]
             if left.dtype == np.float32:  # far beyond every vector, and still short of overflow
                 batch = np.clip(batch, self.center - 1e15, self.center + 1e15)
-            right[: len(batch)] = factors(self.kernel, batch, self.center, left.dtype)
+            right[: len(batch)] = narrow(factors(self.kernel, batch, self.center, left.dtype))
             out = np.zeros((len(self.bias), SAMPLES))
             for start in range(0, len(left), VECTORS):
                 some = left[start : start + VECTORS]

@@ -15,6 +15,7 @@ from gridcomb.classifiers.svm.kernels import (
     factors,
     fill_block,
     mirrored,
+    narrowing,
     transform,
 )
 
@@ -34,11 +35,13 @@ class Gram:
     def __init__(self, name: str, X: np.ndarray, dtype: Any, memory: int) -> None:
         self.name, self.memory = name, memory
         self.center = center_of(name, X)
-        self.rows = factors(name, X, self.center, dtype)
+        rows = factors(name, X, self.center, dtype)
+        self._narrow = narrowing(name, rows)
+        self.rows = self._narrow(rows)
         self.caches = name != "linear" and X.shape[1] >= NARROW
-        self.all = _Columns(self, self.rows, self._space(len(X), 7 / 12))
-        self._pool_space = self._space(len(X), 3 / 12)
-        self._pooled = _Columns(self, self.rows[:0], self._pool_space)
+        self._arena = self._space(2 * _stride(len(X)), 10 / 12)
+        self.all = _Columns(self, self.rows, self._arena)
+        self._pooled = _Columns(self, self.rows[:0], self._arena[:0])
         self._place, self._members = np.full(len(X), -1), 0
 
     def _space(self, columns: int, share: float) -> np.ndarray:
@@ -48,22 +51,38 @@ class Gram:
 
     def against(self, Z: np.ndarray) -> Sums:
         """The kernel between the training samples and other samples."""
-        columns = factors(self.name, Z, self.center, self.rows.dtype)
+        columns = self._narrow(factors(self.name, Z, self.center, self.rows.dtype))
         return _Columns(self, columns, self._space(len(Z), 1 / 12))
+
+    def sums(
+        self, kernel: Kernel, rows: np.ndarray, weights: np.ndarray, n: int, known: np.ndarray
+    ) -> np.ndarray:
+        """weights @ K[rows, :n], except that the columns `known` may be left at 0."""
+        if self.all.keeps(n) or 8 * len(known) < n or self.name == "linear":
+            return self.all.sums(kernel, rows, weights, n)
+        out, rest = np.zeros(n), np.delete(np.arange(n), known)
+        columns = _Columns(self, self.rows[rest], self._arena[:0])
+        out[rest] = columns.sums(kernel, rows, weights, len(rest))
+        return out
 
     def pool(self, samples: np.ndarray, n: int) -> "Pool":
         """For some of the first n samples. It is valid until the next pool is made."""
         if not self.caches:
-            columns = _Columns(self, self.rows[samples], self._pool_space)
+            columns = _Columns(self, self.rows[samples], self._arena)
             return Pool(columns, samples, np.arange(len(samples)), len(samples))
-        if n < 2 * len(samples) <= 2 * len(self.all.base) and self.all.keeps(n):
+        if n < 2 * len(samples) and self.all.could_keep(len(samples), n):
+            self.all.confine(len(self._arena))
+            self._pooled = _Columns(self, self.rows[:0], self._arena[:0])
             return Pool(self.all, samples, samples, n)
         # Columns stay from pool to pool, until they outgrow their room or most are not wanted.
         new, room = samples[self._place[samples] < 0], len(self._pooled.columns)
         if self._members + len(new) > min(room, 2 * len(samples) + 256):
             room = min(len(self.rows), 3 * len(samples) // 2 + 256)
             empty = np.empty((room, self.rows.shape[1]), self.rows.dtype)
-            self._pooled = _Columns(self, empty, self._pool_space)
+            # A pool's rows are read many times in a round, so they get their room first.
+            border = max(0, len(self._arena) - room * _stride(room))
+            self.all.confine(border)
+            self._pooled = _Columns(self, empty, self._arena[border:])
             self._place[:], self._members, new = -1, 0, samples
         self._place[new] = self._members + np.arange(len(new))
         self._pooled.columns[self._place[new]] = self.rows[new]
@@ -99,10 +118,20 @@ class _Columns:
         self.name, self.rows, self.columns = gram.name, gram.rows, columns
         stride = _stride(len(columns))
         slots = min(len(self.rows), len(space) // stride)
-        self.base = space[: slots * stride].reshape(slots, stride)
+        self.base = self._whole = space[: slots * stride].reshape(slots, stride)
         self.slot = np.full(len(self.rows) if slots else 0, -1)
         self.owner, self.filled = np.full(slots, -1), np.zeros(slots, int)
         self.used, self.clock = np.zeros(slots, int), 0
+
+    def confine(self, values: int) -> None:
+        """Use no more than the first `values` of the space."""
+        self.base = self._whole[: values // self._whole.shape[1]]
+        lost = self.owner[len(self.base) :]
+        self.slot[lost[lost >= 0]] = -1
+        lost[:], self.used[len(self.base) :] = -1, 0
+
+    def could_keep(self, rows: int, n: int) -> bool:
+        return rows <= len(self._whole) and 2 * n >= len(self.columns)
 
     def keeps(self, n: int) -> bool:
         """Short rows, as in the stages of a cold start, are not worth a whole slot."""
@@ -130,12 +159,10 @@ class _Columns:
         return out
 
     def block(self, kernel: Kernel, rows: np.ndarray, places: np.ndarray, n: int) -> np.ndarray:
-        if self.keeps(n) and len(rows) <= len(self.base):
-            distinct, position = np.unique(rows, return_inverse=True)
-            slots, out = (
-                self._fetch(distinct, n)[position],
-                np.empty((len(rows),) * 2, self.base.dtype),
-            )
+        distinct, position = np.unique(rows, return_inverse=True)
+        if self.keeps(n) and len(distinct) <= len(self.base):
+            slots = self._fetch(distinct, n)[position]
+            out = np.empty((len(rows),) * 2, self.base.dtype)
             fill_block(self.base, slots, places.astype(np.uint32), kernel.form, out)
             return out
         picked = self.rows[rows]
@@ -150,7 +177,7 @@ class _Columns:
         slots = self.slot[rows]
         self.used[slots[slots >= 0]] = self.clock
         if len(new := rows[slots < 0]):
-            spare = np.argsort(self.used, kind="stable")[: len(new)]
+            spare = np.argsort(self.used[: len(self.base)], kind="stable")[: len(new)]
             spare = spare[self.used[spare] < self.clock]
             evicted = self.owner[spare]
             self.slot[evicted[evicted >= 0]] = -1

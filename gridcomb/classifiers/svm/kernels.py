@@ -4,7 +4,9 @@ The base is the squared distance for the Gaussian kernel and the dot product for
 It does not depend on the kernel's parameters, so it can be kept through a search.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,6 +48,15 @@ def factors(name: str, X: np.ndarray, center: np.ndarray, dtype: Any) -> np.ndar
     rows[:, -2] = 1
     rows[:, -1] = np.einsum("ij,ij->i", rows[:, :-2], rows[:, :-2])
     return rows
+
+
+def narrowing(name: str, rows: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Drops the factors that add nothing to a product with `rows`, such as blank margins."""
+    live = rows.any(axis=0)
+    live[-2:] = True
+    if name != "rbf" or live.mean() > 0.95:
+        return np.asarray
+    return partial(np.take, indices=np.flatnonzero(live), axis=1)
 
 
 def mirrored(name: str, rows: np.ndarray) -> np.ndarray:

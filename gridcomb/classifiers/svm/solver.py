@@ -1,10 +1,12 @@
-"""A soft-margin SVM solver that starts each fit from the one before.
+"""A soft-margin SVM solver that starts each fit from the most similar earlier one.
 
 It works on three levels. SMO solves dense blocks; blocks are drawn from a pool of samples near
 the margin; and a fit ends only when the optimality conditions hold on all samples.
 """
 
+from collections import deque
 from dataclasses import dataclass
+from math import log
 
 import numpy as np
 
@@ -22,6 +24,7 @@ PART, PART_NEWCOMERS = 1024, 384  # a block, where the free vectors do not fit i
 FIRST_STAGE, GROWTH = 512, 3  # a cold start works up through prefixes of the samples
 STEPS = 10_000_000  # SMO steps allowed for one fit, plus a thousand for each sample
 BLOCK_STEPS = 50_000
+REMEMBERED = 8  # fits to start from; a search turns back after fewer steps
 
 
 @packable
@@ -35,6 +38,21 @@ class Solution:
     coef: np.ndarray
     bias: float
     converged: bool
+
+
+@dataclass(frozen=True)
+class _Earlier:
+    """A finished fit, with what it takes to go on from there."""
+
+    solution: Solution
+    outputs: np.ndarray
+    near: np.ndarray
+
+    def distance(self, kernel: Kernel, C: float) -> float:
+        """Doubling sigma changes a solution far more than doubling C does."""
+        own = self.solution
+        ratio = kernel.parameter / own.kernel.parameter if kernel.parameter else 1
+        return 8 * abs(log(ratio)) + abs(log(C / own.C))
 
 
 class Solver:
@@ -51,9 +69,9 @@ class Solver:
         self.X, self.y, self.bounds = X, y.astype(float), y * weights
         with np.errstate(over="ignore", invalid="ignore"):
             self.gram = Gram(name, X, np.float32 if name == "rbf" else np.float64, memory)
-        self.kernel: Kernel | None = None
         self.coef = np.zeros(len(y))
         self.near = np.empty(0, int)
+        self.earlier: deque[_Earlier] = deque(maxlen=REMEMBERED)
         self._forget(0)
         if name == "rbf" and not self.gram.rows[:, -1].max(initial=0) < 1e30:
             self._use_float64()
@@ -63,9 +81,8 @@ class Solver:
     ) -> Solution:
         """The optimum on the first `n` samples (all by default; `n` never shrinks)."""
         n = len(self.y) if n is None else n
-        if kernel != self.kernel:
-            self.kernel = kernel
-            self._forget(self.n)
+        if self.earlier:
+            self._go_back(min(self.earlier, key=lambda fit: fit.distance(kernel, C)), kernel)
         self.low, self.high = np.minimum(C * self.bounds, 0), np.maximum(C * self.bounds, 0)
         self.steps_left = STEPS + 1000 * n
         self._check_precision(kernel)
@@ -84,11 +101,22 @@ class Solver:
         coef, bias = self.coef[support], self.bias
         if kernel.name == "linear":
             bias -= float(coef @ self.gram.rows[support] @ self.gram.center)
-        return Solution(kernel, C, support, coef, bias, converged)
+        solution = Solution(kernel, C, support, coef, bias, converged)
+        self._sync(kernel)  # a no-op, unless the steps ran out
+        self.earlier.appendleft(_Earlier(solution, self.outputs, self.near))
+        return solution
+
+    def _go_back(self, fit: _Earlier, kernel: Kernel) -> None:
+        self.coef, self.near = np.zeros(len(self.y)), fit.near
+        self.coef[fit.solution.support] = fit.solution.coef
+        self._forget(len(fit.outputs))
+        if kernel == fit.solution.kernel:
+            self.outputs, self.synced = fit.outputs.copy(), self.coef.copy()
 
     def _forget(self, n: int) -> None:
         """`outputs` is K @ `synced` on the first n samples; it lags behind `coef`."""
         self.n, self.outputs, self.synced = n, np.zeros(n), np.zeros(len(self.y))
+        self.pooled = np.empty(0, int), np.empty(0)  # the last pool's samples and their outputs
 
     def _check_precision(self, kernel: Kernel) -> None:
         rows = self.gram.rows
@@ -97,6 +125,7 @@ class Solver:
 
     def _use_float64(self) -> None:
         self.gram = Gram(self.gram.name, self.X, np.float64, self.gram.memory)
+        self.earlier.clear()  # their outputs are too coarse now
         self._forget(self.n)
 
     def _sync(self, kernel: Kernel) -> None:
@@ -104,7 +133,9 @@ class Solver:
         moved = np.flatnonzero(self.coef != self.synced)
         if len(moved):
             change = self.coef[moved] - self.synced[moved]
-            self.outputs += self.gram.all.sums(kernel, moved, change, self.n)
+            known, outputs = self.pooled
+            self.outputs += self.gram.sums(kernel, moved, change, self.n, known)
+            self.outputs[known] = outputs
             self.synced[moved] = self.coef[moved]
 
     def _round(self, kernel: Kernel, tolerance: float) -> bool:
@@ -182,7 +213,7 @@ class Solver:
             moved = np.flatnonzero(new != coef[block])
             grad -= pool.sums(kernel, block[moved], new[moved] - coef[block[moved]])
             coef[block] = new
-        self.coef[rows] = coef
+        self.coef[rows], self.pooled = coef, (rows, self.y[rows] - grad)
 
 
 class Evaluator:
