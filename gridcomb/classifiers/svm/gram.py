@@ -70,7 +70,8 @@ class Gram:
         if not self.caches:
             columns = _Columns(self, self.rows[samples], self._arena)
             return Pool(columns, samples, np.arange(len(samples)), len(samples))
-        if n < 2 * len(samples) and self.all.could_keep(len(samples), n):
+        # Whole rows take longer to sum, but are computed only once: that suits many features.
+        if n < max(2, self.rows.shape[1] / 48) * len(samples) and self.all.fits(len(samples), n):
             self.all.confine(len(self._arena))
             self._pooled = _Columns(self, self.rows[:0], self._arena[:0])
             return Pool(self.all, samples, samples, n)
@@ -130,7 +131,8 @@ class _Columns:
         self.slot[lost[lost >= 0]] = -1
         lost[:], self.used[len(self.base) :] = -1, 0
 
-    def could_keep(self, rows: int, n: int) -> bool:
+    def fits(self, rows: int, n: int) -> bool:
+        """Whether it would keep that many rows, given all its space."""
         return rows <= len(self._whole) and 2 * n >= len(self.columns)
 
     def keeps(self, n: int) -> bool:
