@@ -17,8 +17,7 @@ def fit_softmax(
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights = point.reshape(n_classes, -1) @ basis
-        logs = _log_softmax(weights @ inputs)
-        misses = np.exp(logs)
+        logs, misses = _softmax(weights @ inputs)
         misses[y, samples] -= 1
         gradient = (misses @ inputs.T + ridge * weights) @ basis.T
         return (ridge * weights**2).sum() / 2 - logs[y, samples].sum(), gradient.ravel()
@@ -31,10 +30,14 @@ def fit_softmax(
 
 def log_probabilities(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(sample, class)."""
-    return _log_softmax(weights[:, :-1] @ x.T + weights[:, -1:]).T
+    return _softmax(weights[:, :-1] @ x.T + weights[:, -1:])[0].T
 
 
-def _log_softmax(logits: np.ndarray) -> np.ndarray:
-    # Classes run down the rows, so that each reduction over them is vectorised.
-    logits = logits - logits.max(0)
-    return logits - np.log(np.exp(logits).sum(0))
+def _softmax(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Log probabilities and probabilities. Classes run down the rows, which vectorises the sums."""
+    logits -= logits.max(0)
+    odds = np.exp(logits)
+    total = odds.sum(0)
+    logits -= np.log(total)
+    odds /= total
+    return logits, odds

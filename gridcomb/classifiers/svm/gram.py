@@ -105,7 +105,10 @@ class Pool:
         return self.columns.sums(kernel, self.samples[rows], weights, self.n)[self.places]
 
     def block(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
-        """K[rows][:, rows], for a multiple of four rows. It is fastest in order of `places`."""
+        """K[rows][:, rows]. It is fastest in order of `places`.
+
+        The last row must be repeated up to a multiple of four.
+        """
         return self.columns.block(kernel, self.samples[rows], self.places[rows], self.n)
 
 
@@ -161,11 +164,11 @@ class _Columns:
         return out
 
     def block(self, kernel: Kernel, rows: np.ndarray, places: np.ndarray, n: int) -> np.ndarray:
-        distinct, position = np.unique(rows, return_inverse=True)
+        distinct = rows[: 1 + np.argmax(rows == rows[-1])]  # the rest is padding
         if self.keeps(n) and len(distinct) <= len(self.base):
-            slots = self._fetch(distinct, n)[position]
+            self._fetch(distinct, n)
             out = np.empty((len(rows),) * 2, self.base.dtype)
-            fill_block(self.base, slots, places.astype(np.uint32), kernel.form, out)
+            fill_block(self.base, self.slot[rows], places.astype(np.uint32), kernel.form, out)
             return out
         picked = self.rows[rows]
         out = mirrored(self.name, picked) @ picked.T

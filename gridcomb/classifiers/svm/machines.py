@@ -89,6 +89,7 @@ class _Objective:
         self.losses: dict[Point, np.ndarray] = {}
         self.trace: list[tuple[float, ...]] = []
         self.phase = 0
+        self.covered_at: Point | None = None
 
     def kernel(self, point: Point) -> Kernel:
         delta = self.options.delta if self.options.kernel == "sigmoid" else 0.0
@@ -114,7 +115,8 @@ class _Objective:
 
     def next_phase(self, best: Point) -> None:
         self.phase += 1
-        if self.options.search == "thesis":
+        if self.options.search == "thesis" and best != self.covered_at:
+            self.covered_at = best
             for fit, solution in zip(self.fits, self.solutions(best), strict=True):
                 fit.cover(solution, self.options.coverage)
 

@@ -119,8 +119,8 @@ class Solver:
         self.pooled = np.empty(0, int), np.empty(0)  # the last pool's samples and their outputs
 
     def _check_precision(self, kernel: Kernel) -> None:
-        rows = self.gram.rows
-        if rows.dtype == np.float32 and needs_float64(kernel, self.coef, rows[:, -1]):
+        rows, used = self.gram.rows, np.flatnonzero(self.coef != 0)
+        if rows.dtype == np.float32 and needs_float64(kernel, self.coef[used], rows[used, -1]):
             self._use_float64()
 
     def _use_float64(self) -> None:
