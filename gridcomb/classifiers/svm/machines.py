@@ -18,7 +18,7 @@ from gridcomb.classifiers.training import Training
 from gridcomb.errors import InputError
 from gridcomb.packing import packable
 
-SEARCH_TOLERANCE = 0.02  # enough to rank candidates; the winner is then solved in full
+SEARCH_TOLERANCE = 0.05  # enough to rank candidates; the winner is then solved in full
 FEWEST_COVERED = 200
 LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     # Gentler losses reward large outputs, and so too wide a kernel; the count itself is noisy.
