@@ -12,12 +12,9 @@ they can be imported. Keep them apart from the project:
 """
 
 import argparse
-import multiprocessing
-import resource
 import sys
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib.util import find_spec
 
@@ -26,6 +23,7 @@ from threadpoolctl import threadpool_limits
 
 from gridcomb import combiner, combiner_names
 from gridcomb.combiners.evaluate import evaluate
+from tests.benchmarks.measure import apart, peak_megabytes
 from tests.combiners.samples import noisy_profiles
 
 PLAIN = [name for name in combiner_names("thesis") if not name.startswith("stack-")]
@@ -121,18 +119,16 @@ def print_times(n_samples, repeats):
     print(f"All {len(thesis)} as a grid runs them, with two more fits out of fold: {cell:.2f} s.\n")
 
 
-def peak_megabytes(n_samples, n_classes):
+def memory_of_all(n_samples, n_classes):
     evaluate([combiner(name) for name in PLAIN], *problem(n_samples, n_classes))
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+    return peak_megabytes()
 
 
 def print_memory(n_samples):
     print(f"| Samples | Classes | Peak of a process that runs the {len(PLAIN)} (MB) |")
     print("|---:|---:|---:|")
     for size, n_classes in ((n_samples * k, c) for k in (1, 10) for c in (10, 26)):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            peak = fresh.submit(peak_megabytes, size, n_classes).result()
+        peak = apart(memory_of_all, size, n_classes)
         print(f"| {size:,} + {size:,} | {n_classes} | {peak:.0f} |", flush=True)
 
 
@@ -144,7 +140,7 @@ def main():
     args = parser.parse_args()
     if args.peers:
         sys.path.append(args.peers)
-    print_memory(args.samples)  # first: a child starts with its parent's peak
+    print_memory(args.samples)
     print()
     with threadpool_limits(1):
         print_times(args.samples, args.repeats)
