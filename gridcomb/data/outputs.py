@@ -123,7 +123,8 @@ def _table(table: Any, name: str) -> _Member:
     columns = [i for i in range(table.width) if i not in left_out]
     names = table.names or [str(column) for column in table.frame.columns] * table.typed
     classes = [names[i] for i in columns] if names and len(columns) > 1 else None
-    return _Member(name, table.where, _two_sided(table.numbers(columns)), classes)
+    values = table.numbers(columns, mend="keep only a column for each class")
+    return _Member(name, table.where, _two_sided(values), classes)
 
 
 def _two_sided(values: np.ndarray) -> np.ndarray:

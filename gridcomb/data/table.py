@@ -19,6 +19,7 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([,'’\s]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([.'’\s]\d{3})+(,\d*)?"),
 }
+_MEND = "list the column under `ignore`, or name it as `label` or `groups`"
 
 
 def to_number(cell: Any, decimal: str) -> float:
@@ -99,7 +100,9 @@ class Table:
 
         return [floats(cells) for _, cells in frame.items()]
 
-    def numbers(self, columns: Sequence[int], narrow: bool = False) -> np.ndarray:
+    def numbers(
+        self, columns: Sequence[int], narrow: bool = False, mend: str = _MEND
+    ) -> np.ndarray:
         """Finite numbers as (row, column): in float64, or if `narrow` in the least that serves."""
         if not len(columns):
             raise InputError(f"{self.where}: there are no feature columns")
@@ -120,7 +123,7 @@ class Table:
         else:
             cause = f"{str(cell)!r:.40} is not a number"
         if not np.isfinite(matrix[:, at]).any():
-            cause += "; list the column under `ignore`, or name it as `label` or `groups`"
+            cause += f"; {mend}"
         raise InputError(f"{self.place(row)}, {self.title(columns[at])}: {cause}")
 
     def labels(self, column: int, kind: str = "label") -> np.ndarray:
