@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,7 +10,7 @@ from sklearn.svm import SVC
 from gridcomb import InputError, svm_path
 from gridcomb.classifiers.svm import solver as solver_module
 from gridcomb.classifiers.svm.expansion import Expansion
-from gridcomb.classifiers.svm.kernels import Kernel
+from gridcomb.classifiers.svm.kernels import Kernel, transform
 from gridcomb.classifiers.svm.solver import Evaluator, Solver
 from tests.classifiers.problems import blobs, checkerboard, kernel_matrix
 
@@ -102,13 +104,45 @@ def test_extreme_parameters_are_solved(flaw, sigma, C):
     assert_optimal(Solver("rbf", X, y).solve(Kernel("rbf", sigma), C), X, y)
 
 
-@pytest.mark.parametrize("memory", [2**16, 2**26])
-def test_samples_outside_the_pool_are_optimal_too_whatever_the_cache(memory):
-    X, y = checkerboard(6000)
-    y = 2 * y - 1
+@pytest.mark.parametrize(
+    ("width", "memory"), [(2, 2**26), *product([40, 200], [2**16, 2**23, 2**28])]
+)
+def test_samples_outside_the_pool_are_optimal_too_whatever_the_cache(width, memory):
+    X, y = checkerboard(4000)
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(width, 2)))[0]
+    X, y = X @ rotation.T, 2 * y - 1
     solver = Solver("rbf", X, y, memory=memory)
-    for sigma, C in (0.5, 4), (0.25, 4), (0.25, 64):
-        assert_optimal(solver.solve(Kernel("rbf", sigma), C), X, y)
+    evaluate = Evaluator(solver, X[:500])
+    for sigma, C in (0.5, 4), (0.25, 4), (0.06, 4), (0.25, 32), (0.5, 2):
+        solution = solver.solve(Kernel("rbf", sigma), C)
+        f = assert_optimal(solution, X, y)
+        assert evaluate(solution) == pytest.approx(f[:500], abs=SLACK)
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(np.float32, 2e-6), (np.float64, 1e-14)])
+def test_the_exponential_is_as_exact_as_its_type(dtype, error):
+    distances = np.append(np.linspace(0, 20, 10_001), [1e4, 1e30]).astype(dtype)
+    values = distances.copy()
+    transform(values, *Kernel("rbf", 1).form)
+    assert values == pytest.approx(np.exp(-distances.astype(float) / 2), rel=error, abs=1e-18)
+
+
+def test_a_fit_goes_on_from_the_most_similar_one():
+    X, y = problem(500, 4, "none", 0)
+    solver = Solver("rbf", X, y)
+    first, _, again = (solver.solve(Kernel("rbf", sigma), 4) for sigma in (2, 0.3, 2))
+    assert again.support.tolist() == first.support.tolist()
+    assert again.coef == pytest.approx(first.coef, abs=1e-12)
+
+
+def test_a_column_that_is_constant_in_training_still_counts_in_new_samples():
+    (X, y), (Z, _) = problem(200, 8, "none", 0), blobs(50, 2, 8, seed=1)
+    X[:, ::2] = 0.5
+    solver = Solver("rbf", X, y)
+    solution = solver.solve(Kernel("rbf", 3), 4)
+    f = kernel_matrix(solution.kernel, Z, X[solution.support]) @ solution.coef + solution.bias
+    assert Evaluator(solver, Z)(solution) == pytest.approx(f, abs=SLACK)
+    assert Expansion.of(X, [solution]).decisions(Z)[:, 0] == pytest.approx(f, abs=SLACK)
 
 
 def test_more_support_vectors_than_a_block_holds():

@@ -7,6 +7,7 @@ It does not depend on the kernel's parameters, so it can be kept through a searc
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from math import factorial, log
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ f32 = np.float32
 LOG2_E = float(np.log2(np.e))
 _EXP2 = np.polynomial.Chebyshev.interpolate(np.exp2, 5, domain=[-0.5, 0.5])
 P0, P1, P2, P3, P4, P5 = (f32(c) for c in _EXP2.convert(kind=np.polynomial.Polynomial).coef)
+TAYLOR = tuple(log(2) ** k / factorial(k) for k in range(12, -1, -1))
 
 
 @packable
@@ -52,7 +54,7 @@ def factors(name: str, X: np.ndarray, center: np.ndarray, dtype: Any) -> np.ndar
 
 def narrowing(name: str, rows: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """Drops the factors that add nothing to a product with `rows`, such as blank margins."""
-    live = rows.any(axis=0)
+    live = np.atleast_1d(rows.any(axis=0))
     live[-2:] = True
     if name != "rbf" or live.mean() > 0.95:
         return np.asarray
@@ -96,6 +98,16 @@ def _exp2(x: np.float32) -> np.float32:
 
 
 @compiled
+def _exp2_double(x: float) -> float:
+    """The same to float64 precision."""
+    x = min(max(x, -600.0), 0.0)
+    whole, series = np.rint(x), 0.0
+    for coefficient in TAYLOR:
+        series = series * (x - whole) + coefficient
+    return series * np.int64((np.int64(np.int32(whole)) + 1023) << 52).view(np.float64)
+
+
+@compiled
 def transform(values: np.ndarray, code: int, a: float, b: float) -> None:
     """From base values to kernel values, in place. Only the Gaussian kernel comes in float32."""
     if values.itemsize == 4:
@@ -104,7 +116,7 @@ def transform(values: np.ndarray, code: int, a: float, b: float) -> None:
             values[t] = _exp2(rate * f32(values[t]))
     elif code == RBF:
         for t in range(len(values)):
-            values[t] = np.exp(-a * max(values[t], 0.0))
+            values[t] = _exp2_double(-a * LOG2_E * values[t])
     elif code == SIGMOID:
         for t in range(len(values)):
             values[t] = np.tanh(a * values[t] - b)

@@ -19,7 +19,7 @@ def svm_path(
 ) -> np.ndarray:
     """Decision values, (candidate, sample), on `X_eval` for each (sigma, C); y holds -1 and +1.
 
-    Each fit starts from the one before, so neighbouring candidates should follow each other.
+    Each fit starts from a recent one, so neighbouring candidates should follow each other.
     """
     X, X_eval, y = _table(X, "X"), _table(X_eval, "X_eval"), np.asarray(y)
     if y.shape != (len(X),) or set(np.unique(y).tolist()) != {-1, 1}:
