@@ -89,7 +89,7 @@ class SVM(ClassifierMixin, BaseEstimator):
         calibration: str = "platt",
         search: str = "thesis",
         sharing: str = "machine",
-        loss: str = "sharp",
+        loss: str = "smooth",
         coverage: float = 0.2,
         start: tuple[float, float] | None = None,
         validation: float = VALIDATION_FRACTION,

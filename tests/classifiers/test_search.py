@@ -3,6 +3,7 @@ from itertools import count
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
 from gridcomb.classifiers.svm.fit import fit_search, fit_svm, wants_pilot
@@ -85,7 +86,7 @@ def test_a_given_parameter_stays_as_given(name, given, column):
 def test_losses_follow_their_formulas():
     z = np.array([-1.0, 0.0, 0.5, 2.0])
     expected = {
-        "sharp": np.log(1 + np.exp(-3 * z)),
+        "smooth": 1 / (1 + np.exp(10 * z / np.sqrt(np.mean(z**2)))),
         "errors": [1, 1, 0, 0],
         "hinge": [2, 1, 0.5, 0],
         "exponential": np.exp(-z),
@@ -112,6 +113,14 @@ def test_every_loss_leads_from_a_poor_guess_to_a_narrow_kernel(loss):
     model, test = fit_svm(BOARD, SVMOptions(loss=loss)), checkerboard(2000, seed=2)
     _, sigma, C, _ = model.traces[0][0]
     assert error(model, *test) < 0.12 < error(fit_svm(BOARD, SVMOptions(sigma=sigma, C=C)), *test)
+
+
+def test_noisy_labels_do_not_lead_the_search_to_a_machine_that_says_nothing():
+    X, y = make_classification(4000, 20, n_informative=8, flip_y=0.4, random_state=7)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    model = fit_svm(Training(X[:1500], y[:1500], X[1500:2000], y[1500:2000], 2), SVMOptions())
+    untuned = SVC().fit(X[:1500], y[:1500])
+    assert error(model, X[2000:], y[2000:]) < 1.02 - untuned.score(X[2000:], y[2000:])
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1e-3, 1e4, 1e15])

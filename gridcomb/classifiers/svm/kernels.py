@@ -119,7 +119,9 @@ def transform(values: np.ndarray, code: int, a: float, b: float) -> None:
             values[t] = _exp2_double(-a * LOG2_E * values[t])
     elif code == SIGMOID:
         for t in range(len(values)):
-            values[t] = np.tanh(a * values[t] - b)
+            x = a * values[t] - b
+            decay = _exp2_double(-2 * LOG2_E * abs(x))
+            values[t] = np.copysign((1 - decay) / (1 + decay), x)  # tanh(x)
     elif code == POLY:
         one, two, four, eight = int(a) & 1, int(a) & 2, int(a) & 4, int(a) & 8
         for t in range(len(values)):

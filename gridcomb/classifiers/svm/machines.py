@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gridcomb.blas import one_blas_thread
-from gridcomb.classifiers.svm.calibration import calibrate
+from gridcomb.classifiers.svm.calibration import calibrate, sigmoid
 from gridcomb.classifiers.svm.gram import MEMORY
 from gridcomb.classifiers.svm.kernels import Kernel
 from gridcomb.classifiers.svm.multiclass import code_matrix
@@ -18,11 +18,18 @@ from gridcomb.classifiers.training import Training
 from gridcomb.errors import InputError
 from gridcomb.packing import packable
 
-SEARCH_TOLERANCE = 0.05  # enough to rank candidates; the winner is then solved in full
+SEARCH_TOLERANCE = 0.02  # enough to rank candidates; the winner is then solved in full
 FEWEST_COVERED = 200
+
+
+def _smooth_errors(z: np.ndarray) -> np.ndarray:
+    """A soft count of errors. It ignores the outputs' scale, which calibration sets later."""
+    spread = np.sqrt(z @ z / max(len(z), 1)) or 1.0
+    return sigmoid(-10 * z / spread)
+
+
 LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    # Gentler losses reward large outputs, and so too wide a kernel; the count itself is noisy.
-    "sharp": lambda z: np.logaddexp(0, -3 * z),
+    "smooth": _smooth_errors,
     "errors": lambda z: z <= 0,
     "hinge": lambda z: np.maximum(1 - z, 0),
     "exponential": lambda z: np.exp(np.minimum(-z, 50)),

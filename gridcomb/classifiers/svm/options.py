@@ -36,7 +36,7 @@ class SVMOptions(Options):
 
     search: Literal["thesis", "hsu", "rifkin"] = "thesis"
     sharing: Literal["machine", "shared"] = "machine"
-    loss: Literal["sharp", "errors", "hinge", "exponential", "square", "logistic"] = "sharp"
+    loss: Literal["smooth", "errors", "hinge", "exponential", "square", "logistic"] = "smooth"
     coverage: float = Field(0.2, gt=0, le=1)
     start: tuple[Positive, Positive] | None = None  # (kernel parameter, C), in place of a pilot
 
