@@ -38,7 +38,7 @@ def main():
         def report(name, run, errors):
             costs = (
                 f"{run.seconds:.1f}",
-                f"{run.seconds / ours.seconds:.0f}×",
+                f"{run.seconds / ours.seconds:.1f}×",
                 f"{run.megabytes:.0f}",
             )
             row(name, *costs, *(f"{100 * error:.2f}" for error in errors))
