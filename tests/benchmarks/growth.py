@@ -2,7 +2,8 @@
 
 python -m tests.benchmarks.growth [SAMPLES ...]
 
-The samples are MNIST's training digits and distorted copies of them, as 169 features.
+The samples are MNIST's training digits and distorted copies of them, as 169 features. The task
+is 8 against the rest, so an SVM is one machine's search; all ten take about ten times as long.
 """
 
 import sys
@@ -19,13 +20,13 @@ from tests.benchmarks.inputs import mnist
 from tests.benchmarks.measure import apart, header, peak_megabytes, row, timed
 
 ORIGINALS, VALIDATION = 50_000, 5_000
-TYPES = ("svm-rbf", "svm-rbf-ovo", "svm-linear", "mlp")
+TYPES = ("mlp", "svm-linear", "svm-rbf")
 
 
 def fit(name, folder, samples):
     X, y, X_held, y_held = (np.load(folder / f"{k}.npy", mmap_mode="r") for k in range(4))
     parts = X[:samples], y[:samples], X_held[:VALIDATION], y_held[:VALIDATION]
-    training, options = Training(*map(np.array, parts), 10), classifier_type(name).options
+    training, options = Training(*map(np.array, parts), 2), classifier_type(name).options
     fit_classifier(training.head(200, 200), options)
     model, seconds = timed(fit_classifier, training, options)
     wrong = model.profiles(np.array(X_held[VALIDATION:])).argmax(axis=1) != y_held[VALIDATION:]
@@ -35,6 +36,7 @@ def fit(name, folder, samples):
 def main(*sizes):
     sizes = [int(size) for size in sizes] or [5_000, 50_000, 500_000]
     images, y, rng = mnist().images[:60_000], mnist().y[:60_000], np.random.default_rng(0)
+    y = (y == 8).astype(int)
     features, copies = Features().fit(images[:ORIGINALS]), -(-max(sizes) // ORIGINALS)
     stacks = (
         distorted(images[:ORIGINALS], rng) if k else images[:ORIGINALS] for k in range(copies)
