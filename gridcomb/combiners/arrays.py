@@ -50,10 +50,6 @@ def softmax(logs: np.ndarray) -> Supports:
     return normalised(np.exp(logs - np.maximum(top, -1 / TINY)))
 
 
-def logistic(values: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-values.clip(-700, 700)))
-
-
 def into_unit(scores: np.ndarray) -> Supports:
     """Squeeze the rows that leave [0, 1] back into it. Clipping would lose their order."""
     by_class = np.ascontiguousarray(scores.T)

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from gridcomb.classifiers.svm.calibration import sigmoid
 from gridcomb.combiners.arrays import (
     CLASS,
     MAX_WIDTH,
@@ -13,7 +14,6 @@ from gridcomb.combiners.arrays import (
     Supports,
     accuracies,
     at_most,
-    logistic,
     normalised,
     one_hot,
 )
@@ -55,7 +55,7 @@ def fit_rank_logistic(profiles: Profiles, y: Labels) -> np.ndarray:
         gradient, hessian = RIDGE * weights - observed, RIDGE * np.eye(len(weights))
         for start in range(0, inputs.shape[1], 8192):
             block = inputs[:, start : start + 8192]
-            p = logistic(weights @ block)
+            p = sigmoid(weights @ block)
             gradient += block @ p
             hessian += (block * (p - p * p)) @ block.T
         return gradient, hessian
@@ -75,7 +75,7 @@ def fit_rank_logistic(profiles: Profiles, y: Labels) -> np.ndarray:
 
 
 def rank_logistic(profiles: Profiles, weights: np.ndarray) -> Supports:
-    return logistic(weighted_borda(profiles, weights[:-1]) + weights[-1])
+    return sigmoid(weighted_borda(profiles, weights[:-1]) + weights[-1])
 
 
 _row = partial(Rule, family="ranks")

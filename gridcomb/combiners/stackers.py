@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from gridcomb.classifiers.mlp import MLPOptions, fit_mlp
+from gridcomb.classifiers.svm.calibration import sigmoid
 from gridcomb.classifiers.svm.fit import fit_search, fit_svm, searches
 from gridcomb.classifiers.svm.options import SVMOptions
 from gridcomb.classifiers.training import Training
@@ -22,7 +23,6 @@ from gridcomb.combiners.arrays import (
     at_most,
     class_counts,
     flat,
-    logistic,
 )
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.softmax_regression import fit_softmax, log_probabilities
@@ -78,7 +78,7 @@ def stacked_svm(profiles: Profiles, state: State) -> Supports:
     outputs = state["machines"].decisions(_inputs(profiles, state)).astype(np.float64)
     if outputs.shape[1] == 1:  # two classes share one machine, positive for the first
         outputs = np.hstack([outputs, -outputs])
-    return among(state["present"], logistic(outputs))
+    return among(state["present"], sigmoid(outputs))
 
 
 def with_seed(profiles: Profiles, y: Labels, seed: int, **options: Any) -> State:

@@ -136,11 +136,14 @@ class _Columns:
 
     def fits(self, rows: int, n: int) -> bool:
         """Whether it would keep that many rows, given all its space."""
-        return rows <= len(self._whole) and 2 * n >= len(self.columns)
+        return rows <= len(self._whole) and self._worth_a_slot(n)
 
     def keeps(self, n: int) -> bool:
-        """Short rows, as in the stages of a cold start, are not worth a whole slot."""
-        return len(self.base) > 0 and 2 * n >= len(self.columns)
+        return len(self.base) > 0 and self._worth_a_slot(n)
+
+    def _worth_a_slot(self, n: int) -> bool:
+        """Short rows, as in the stages of a cold start, are not."""
+        return 2 * n >= len(self.columns)
 
     def sums(self, kernel: Kernel, rows: np.ndarray, weights: np.ndarray, n: int) -> np.ndarray:
         if self.name == "linear":  # through the weight vector

@@ -54,11 +54,11 @@ def factors(name: str, X: np.ndarray, center: np.ndarray, dtype: Any) -> np.ndar
 
 def narrowing(name: str, rows: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """Drops the factors that add nothing to a product with `rows`, such as blank margins."""
-    live = np.atleast_1d(rows.any(axis=0))
-    live[-2:] = True
-    if name != "rbf" or live.mean() > 0.95:
-        return np.asarray
-    return partial(np.take, indices=np.flatnonzero(live), axis=1)
+    if name == "rbf":
+        live = np.append(rows[:, :-2].any(axis=0), [True, True])
+        if live.mean() <= 0.95:
+            return partial(np.take, indices=np.flatnonzero(live), axis=1)
+    return np.asarray
 
 
 def mirrored(name: str, rows: np.ndarray) -> np.ndarray:

@@ -102,7 +102,8 @@ class Solver:
         if kernel.name == "linear":
             bias -= float(coef @ self.gram.rows[support] @ self.gram.center)
         solution = Solution(kernel, C, support, coef, bias, converged)
-        self._sync(kernel)  # a no-op, unless the steps ran out
+        if not converged:  # its last pool has not been checked
+            self._sync(kernel)
         self.earlier.appendleft(_Earlier(solution, self.outputs, self.near))
         return solution
 
