@@ -108,12 +108,12 @@ def test_extreme_parameters_are_solved(flaw, sigma, C):
     ("width", "memory"), [(2, 2**26), *product([40, 200], [2**16, 2**23, 2**28])]
 )
 def test_samples_outside_the_pool_are_optimal_too_whatever_the_cache(width, memory):
-    X, y = checkerboard(4000)
+    X, y = checkerboard(6000 if width == 2 else 4000)
     rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(width, 2)))[0]
     X, y = X @ rotation.T, 2 * y - 1
     solver = Solver("rbf", X, y, memory=memory)
     evaluate = Evaluator(solver, X[:500])
-    for sigma, C in (0.5, 4), (0.25, 4), (0.06, 4), (0.25, 32), (0.5, 2):
+    for sigma, C in (0.5, 4), (0.25, 4), (0.25, 64), (0.06, 4), (0.25, 32), (0.5, 2):
         solution = solver.solve(Kernel("rbf", sigma), C)
         f = assert_optimal(solution, X, y)
         assert evaluate(solution) == pytest.approx(f[:500], abs=SLACK)
