@@ -1,7 +1,10 @@
 """The errors that users are meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+
+LISTED = 20
 
 
 class InputError(ValueError):
@@ -21,7 +24,22 @@ class RunError(RuntimeError):
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
-    """The error for a name that is not in a table, pointing to the nearest one that is."""
-    nearest = get_close_matches(str(name).lower(), list(valid), n=1, cutoff=0)
-    hint = f"the nearest valid one is {nearest[0]!r}" if nearest else "none is available here"
+    """The error for a name that is not in a table: with a near one if there is one, else a list."""
+    names = [str(one) for one in valid]
+    folded = {one.lower(): one for one in names}
+    if nearest := get_close_matches(str(name).lower(), folded, n=1):
+        hint = f"the nearest valid one is {folded[nearest[0]]!r}"
+    elif len(names) > LISTED:
+        hint = f"the valid ones are {', '.join(names[:LISTED])} and {len(names) - LISTED:,} more"
+    else:
+        hint = f"the valid ones are {', '.join(names)}" if names else "none is available here"
     return InputError(f"unknown {kind} {name!r}; {hint}")
+
+
+@contextmanager
+def about(place: str) -> Iterator[None]:
+    """Start the message of any bad input found inside with `place`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -1,6 +1,6 @@
 """Fitted objects as JSON plus arrays: what run stores and model files hold in place of pickles."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
@@ -8,14 +8,23 @@ import numpy as np
 
 from gridcomb.errors import InputError
 
-Class = TypeVar("Class", bound=type)
-_TYPES: dict[str, type] = {}
+Builder = TypeVar("Builder", bound=Callable[..., Any])
+_BUILDERS: dict[str, Callable[..., Any]] = {}
+_NAMES: dict[Any, str] = {}
 
 
-def packable(cls: Class) -> Class:
-    """Let a dataclass or an Options class be packed. Its name and fields become file format."""
-    _TYPES[cls.__name__] = cls
-    return cls
+def packable(name: str) -> Callable[[Builder], Builder]:
+    """Store a dataclass or an Options class under `name`. That and its fields are file format.
+
+    The class may move or be renamed, and may gain fields that have defaults. For any other
+    change it takes a new name, and the old one goes to a function of the old fields.
+    """
+
+    def register(builder: Builder) -> Builder:
+        _BUILDERS[name], _NAMES[builder] = builder, name
+        return builder
+
+    return register
 
 
 def pack(value: Any) -> tuple[Any, dict[str, np.ndarray]]:
@@ -43,10 +52,10 @@ def pack(value: Any) -> tuple[Any, dict[str, np.ndarray]]:
             return packed if isinstance(item, list) else {"tuple": packed}
         if isinstance(item, dict) and all(isinstance(key, str) for key in item):
             return {"dict": each(item, path)}
-        if _TYPES.get(type(item).__name__) is type(item):
+        if type(item) in _NAMES:
             names = [f.name for f in fields(item)] if is_dataclass(item) else vars(item)
             parts = {name: getattr(item, name) for name in names}
-            return {"type": type(item).__name__, "fields": each(parts, path)}
+            return {"type": _NAMES[type(item)], "fields": each(parts, path)}
         raise InputError(f"a {type(item).__name__} cannot be stored as arrays and JSON")
 
     return walk(value, ""), arrays
@@ -66,5 +75,5 @@ def unpack(tree: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case {"dict": items}:
             return {key: unpack(item, arrays) for key, item in items.items()}
         case {"type": name, "fields": items}:
-            return _TYPES[name](**unpack({"dict": items}, arrays))
+            return _BUILDERS[name](**unpack({"dict": items}, arrays))
     return tree

@@ -16,14 +16,14 @@ from gridcomb.classifiers.training import Training
 from gridcomb.errors import InputError
 from gridcomb.features.scaling import fit_scaler
 from gridcomb.features.table import extract, feature_set
-from gridcomb.grid.index import Index
-from gridcomb.grid.outputs import Run, open_run
-from gridcomb.grid.plan import Plan
-from gridcomb.grid.results import current_results
+from gridcomb.grid.plan.graph import Plan
 from gridcomb.grid.runner import carry_out, launcher, prepare
 from gridcomb.grid.spec import Grid
-from gridcomb.grid.store import ARTIFACTS, INDEX, Store
 from gridcomb.grid.study import study_of
+from gridcomb.runs.results import current_results
+from gridcomb.runs.run import Run, open_run
+from gridcomb.store.folder import ARTIFACTS, INDEX, Store
+from gridcomb.store.index import Index
 from results.verdicts import Judged
 
 SMALL_SIZES, SMALL_VALIDATION = [200, 500], 1000

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from gridcomb import analysis
 from gridcomb.combiners.rejection import reject_surface
 from gridcomb.combiners.table import combiner
-from gridcomb.grid.outputs import Run
+from gridcomb.runs.run import Run
 from results.bench import (
     ABSTRACT,
     OURS,

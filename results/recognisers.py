@@ -8,7 +8,7 @@ import xarray as xr
 
 from gridcomb import analysis
 from gridcomb.blas import one_blas_thread
-from gridcomb.classifiers.cascade_model import STAGES, CascadeModel
+from gridcomb.classifiers.cascade.model import STAGES, CascadeModel
 from results.bench import (
     OURS,
     THESIS,

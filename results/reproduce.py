@@ -8,8 +8,8 @@ from time import perf_counter
 from dask.system import CPU_COUNT
 
 from gridcomb.errors import InputError, unknown
-from gridcomb.grid.results import save_results
-from gridcomb.grid.store import Store
+from gridcomb.runs.results import save_results
+from gridcomb.store.folder import Store
 from results import combining, recognisers, searches
 from results.bench import Bench, Experiment
 from results.page import COMMAND, page

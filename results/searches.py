@@ -8,7 +8,7 @@ import xarray as xr
 from gridcomb.classifiers.svm.fit import assemble, fit_search
 from gridcomb.classifiers.svm.options import SVMOptions
 from gridcomb.classifiers.svm.path import svm_path
-from gridcomb.grid.outputs import Run
+from gridcomb.runs.run import Run
 from results.bench import (
     OURS,
     THESIS,

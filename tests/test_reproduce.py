@@ -5,8 +5,8 @@ import pytest
 import xarray as xr
 from scipy.stats import binomtest
 
-from gridcomb.grid.results import save_results
-from gridcomb.grid.store import Store
+from gridcomb.runs.results import save_results
+from gridcomb.store.folder import Store
 from results.page import page
 from results.reproduce import EXPERIMENTS
 from results.verdicts import Verdict, alike, at_most_one, better, contrasts, factor, within

@@ -19,7 +19,7 @@ ROUND = 4000  # fewest samples between two looks at the validation rows
 CHUNK = 2048  # rows whose hidden layer stays in cache
 
 
-@packable
+@packable("MLPOptions")
 class MLPOptions(Options):
     hidden: int = Field(100, ge=1, le=10_000)
     activation: Literal["tanh", "logistic"] = "tanh"
@@ -30,7 +30,7 @@ class MLPOptions(Options):
     patience: PositiveInt = 6
 
 
-@packable
+@packable("Network")
 @dataclass(frozen=True)
 class Network:
     """Tanh units and a softmax. Logistic units are stored as the tanh units that they equal."""

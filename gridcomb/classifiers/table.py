@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from gridcomb.classifiers.cascade import CascadeOptions, fit_cascade
-from gridcomb.classifiers.foreign import ForeignOptions, fit_foreign, foreign_options
+from gridcomb.classifiers.adapter import ForeignOptions, fit_foreign, foreign_options
+from gridcomb.classifiers.cascade.fit import CascadeOptions, fit_cascade
 from gridcomb.classifiers.mlp import MLPOptions, fit_mlp
 from gridcomb.classifiers.svm.fit import fit_svm
 from gridcomb.classifiers.svm.options import SVMOptions

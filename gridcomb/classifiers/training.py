@@ -5,7 +5,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from gridcomb.sampling import holdout, stratified_folds, stratified_order
+from gridcomb.splitting import deal_folds, holdout, stratified_order
 
 VALIDATION_FRACTION = 0.2
 
@@ -50,7 +50,7 @@ class Training:
         """Cross-validate on `k` stratified folds."""
         order = stratified_order(y, seed)
         X, y = X[order], y[order]
-        return cls(X, y, X, y, n_classes, seed, stratified_folds(y, k, seed))
+        return cls(X, y, X, y, n_classes, seed, deal_folds(y, k, seed))
 
     def with_validation(self) -> Self:
         """For a method that cannot use folds: validation rows apart from the training rows."""

@@ -11,7 +11,7 @@ from gridcomb.analysis.choice import chosen
 from gridcomb.analysis.recommendation import recommend
 from gridcomb.analysis.source import Source
 from gridcomb.cli.printing import print_table
-from gridcomb.grid.outputs import analyse
+from gridcomb.runs.run import analyse
 from gridcomb.text import printable
 
 WIDTH = 96

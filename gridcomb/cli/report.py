@@ -20,7 +20,7 @@ def report(
     if out is not None and (out.is_dir() or not out.parent.is_dir()):
         raise InputError(f"--out {out}: expected a file in a folder that exists")
     from gridcomb.analysis.report.page import report_html
-    from gridcomb.grid.outputs import analyse, store_of
+    from gridcomb.runs.run import analyse, store_of
 
     page = analyse(folder, report_html).encode()
     if out is None:

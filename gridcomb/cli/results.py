@@ -20,13 +20,13 @@ def show(
 ) -> None:
     """Print gain against training size."""
     from gridcomb.cli.gain_table import print_gain
-    from gridcomb.grid.results import open_results
+    from gridcomb.runs.results import open_results
 
     if csv + markdown + latex > 1:
         raise InputError("choose one of --csv, --markdown and --latex")
     if markdown or latex:
         from gridcomb.analysis import tables
-        from gridcomb.grid.outputs import analyse
+        from gridcomb.runs.run import analyse
 
         frame = analyse(folder, tables.gain_table)
         sys.stdout.write(tables.to_markdown(frame) if markdown else tables.to_latex(frame))
@@ -60,9 +60,9 @@ def export(
 
     Whatever is not named is chosen by validation error.
     """
-    from gridcomb.grid.export import model_of
-    from gridcomb.grid.outputs import open_run
     from gridcomb.models.file import check_writable, save_model
+    from gridcomb.runs.export import model_of
+    from gridcomb.runs.run import open_run
 
     check_writable(model)
     run = open_run(folder)

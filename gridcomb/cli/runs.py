@@ -72,7 +72,7 @@ def plan(
     """Show a grid's work without doing any."""
     grid, _ = _grid(source, reading(test, label, groups, header))
     from gridcomb.analysis.text import counted
-    from gridcomb.grid.plan import chains, longest_chain
+    from gridcomb.grid.plan.graph import chains, longest_chain
     from gridcomb.grid.runner import prepare
 
     study, plan, store = prepare(grid, out, data)
@@ -141,7 +141,7 @@ def clean(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
     """Remove stored work that the last grid does not use."""
-    from gridcomb.grid.clean import clean
+    from gridcomb.runs.clean import clean
 
     count, size = clean(folder, dry_run)
     print(f"{'Would remove' if dry_run else 'Removed'} {count:,} artifacts, {size_text(size)}.")

@@ -11,7 +11,7 @@ from gridcomb.combiners.arrays import CLASS, Labels, Profiles, Supports
 from gridcomb.combiners.checks import check_layout, checked_labels, checked_profiles
 from gridcomb.combiners.combiner import Combiner, decide, learn, supports_of, tuned
 from gridcomb.errors import InputError, NotApplicable
-from gridcomb.sampling import stratified_folds
+from gridcomb.splitting import deal_folds
 
 
 class Decisions(NamedTuple):
@@ -32,7 +32,7 @@ class CrossFit:
         if groups is not None and np.shape(groups) != y.shape:
             raise InputError(f"groups: expected {len(y)} values, not shape {np.shape(groups)}")
         self.profiles, self.y = profiles, y[:size]
-        fold = grouped_folds(self.y, None if groups is None else np.asarray(groups)[:size], 2, 0)
+        fold = deal_folds(self.y, 2, 0, None if groups is None else np.asarray(groups)[:size])
         self.rows = [np.flatnonzero(fold == k) for k in (0, 1)]
         self.halves = [(profiles[rows], y[rows]) for rows in self.rows]
         self._recipe: Any = None
@@ -93,11 +93,3 @@ def _decisions(combiner: Combiner, folds: CrossFit, test: Profiles) -> Decisions
     except NotApplicable:
         return None
     return Decisions(decide(supports, folds.profiles), decide(on_test, test))
-
-
-def grouped_folds(y: Labels, groups: np.ndarray | None, k: int, seed: int) -> np.ndarray:
-    """Each row's fold: stratified as far as keeping each group whole allows."""
-    if groups is None:
-        return stratified_folds(y, k, seed)
-    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
-    return stratified_folds(y[first], k, seed)[group]

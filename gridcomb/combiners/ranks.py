@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from gridcomb.classifiers.svm.calibration import sigmoid
+from gridcomb.classifiers.calibration import sigmoid
 from gridcomb.combiners.arrays import (
     CLASS,
     MAX_WIDTH,

@@ -16,7 +16,7 @@ from gridcomb.packing import packable
 MAX_LEVELS = 1024  # of each threshold, when choosing
 
 
-@packable
+@packable("Thresholds")
 @dataclass(frozen=True)
 class Thresholds:
     top: float = 0.0

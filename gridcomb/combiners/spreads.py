@@ -18,7 +18,7 @@ from gridcomb.combiners.arrays import (
     log,
     softmax,
 )
-from gridcomb.combiners.pairwise import Fold, pairwise
+from gridcomb.combiners.comparisons import Fold, pairwise
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.templates import fit_templates
 from gridcomb.options import Options

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from gridcomb.classifiers.calibration import sigmoid
 from gridcomb.classifiers.mlp import MLPOptions, fit_mlp
-from gridcomb.classifiers.svm.calibration import sigmoid
 from gridcomb.classifiers.svm.fit import fit_search, fit_svm, searches
 from gridcomb.classifiers.svm.options import SVMOptions
 from gridcomb.classifiers.training import Training
@@ -28,7 +28,7 @@ from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.softmax_regression import fit_softmax, log_probabilities
 from gridcomb.features.scaling import fit_scaler
 from gridcomb.options import Options
-from gridcomb.sampling import stratified_folds, stratified_order
+from gridcomb.splitting import deal_folds, stratified_order
 
 State = dict[str, Any]
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -109,7 +109,7 @@ def tune_logistic(profiles: Profiles, y: Labels, seed: int, C: float | None) -> 
         return {"C": C or 1.0}
     n_samples = len(y)
     profiles, y = _search_rows(profiles, y, seed)
-    x, fold = _logs(_inputs(profiles, _survey(profiles, y))), stratified_folds(y, 2, seed) == 0
+    x, fold = _logs(_inputs(profiles, _survey(profiles, y))), deal_folds(y, 2, seed) == 0
     fits: list[Any] = [None, None]
     best, least = 0.0, np.inf
     for candidate in 4.0 ** np.arange(-2, 7):

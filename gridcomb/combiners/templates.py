@@ -24,7 +24,7 @@ from gridcomb.combiners.arrays import (
     ratio,
     row_sums,
 )
-from gridcomb.combiners.pairwise import Fold, pairwise
+from gridcomb.combiners.comparisons import Fold, pairwise
 from gridcomb.combiners.rule import Rule
 from gridcomb.options import Options
 

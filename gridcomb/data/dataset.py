@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gridcomb.checking import require, require_indices
+from gridcomb.data.ink import Ink
+from gridcomb.data.limits import LIMITS, within
 from gridcomb.packing import packable
 
 
-@packable
+@packable("Columns")
 @dataclass(frozen=True)
 class Columns:
     """The role of each column of one training source. Positions count from 0."""
@@ -28,17 +31,7 @@ class Columns:
         return cls(width, np.arange(width), base=base)
 
 
-@packable
-@dataclass(frozen=True)
-class Ink:
-    """How a source's grey values become 0 for background and 255 for full ink."""
-
-    dark: bool
-    drawn: bool  # marks on plain ground, so that an image file can show its own polarity
-    span: tuple[float, float] | None  # of the values in arrays; None if learnt from image files
-
-
-@packable
+@packable("Layout")
 @dataclass(frozen=True)
 class Layout:
     """All that is needed to read a later file as the training data was read."""
@@ -51,6 +44,39 @@ class Layout:
     classes: np.ndarray | None = None
     encoding: str = "utf-8"
 
+    def check(self) -> None:
+        require(isinstance(self.encoding, str), "layout")
+        for columns in self.sources.values():
+            require_indices(
+                columns.features, min(columns.count, LIMITS["pixels"]), "layout, features"
+            )
+            for column in columns.label, columns.groups:
+                require(
+                    column is None or column in range(columns.count), "layout, label and groups"
+                )
+            require(columns.names is None or len(columns.names) == columns.count, "layout, names")
+            require(
+                columns.base in (0, 1) and columns.decimal in (None, ".", ","), "layout, columns"
+            )
+        for view in self.views.values():
+            require_indices(view, len(next(iter(self.sources.values())).features), "layout, views")
+        require(self.classes is None or self.classes.ndim == 1, "layout, classes")
+        require(isinstance(self.precise, list), "layout, precise")
+        require((self.image_shape is None) == (self.ink is None), "layout, ink")
+        if self.image_shape is not None and self.ink is not None:
+            within("an image", pixels=self.image_shape[0] * self.image_shape[1])
+            self.ink.check()
+
+    def blank(self) -> "Samples":
+        """One sample of zeros."""
+        if self.image_shape is not None:
+            return Samples({}, np.zeros((1, *self.image_shape), np.uint8), None)
+        columns = self.views or {name: one.features for name, one in self.sources.items()}
+        kinds = {name: np.float64 if name in self.precise else np.float32 for name in columns}
+        return Samples(
+            {name: np.zeros((1, len(columns[name])), kinds[name]) for name in kinds}, None, None
+        )
+
 
 @dataclass(frozen=True)
 class Part:
@@ -62,6 +88,7 @@ class Part:
     groups: np.ndarray | None = None
     columns: Columns | None = None
     notes: tuple[str, ...] = ()
+    ids: np.ndarray | None = None  # an id column's values, or the pictures' file names
 
     def __len__(self) -> int:
         return len(self.values)
@@ -71,6 +98,7 @@ class Samples(NamedTuple):
     views: dict[str, np.ndarray]
     images: np.ndarray | None
     labels: np.ndarray | None  # the user's own, spelt as in training
+    ids: np.ndarray | None = None  # of each row: its id, its file's name, or else its line
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +113,8 @@ class Dataset:
     n_test: int = 0
     layout: Layout = field(default_factory=Layout)
     summary: str = ""
+    notes: tuple[str, ...] = ()  # whole sentences: what was left out, joined or kept together
+    ids: np.ndarray | None = None  # of each row: its id, its file's name, or else its line
     where: str = "data"  # the training source, for messages
 
     @cached_property

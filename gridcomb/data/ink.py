@@ -1,14 +1,30 @@
 """Grey values to ink: 0 is background and 255 full ink, on one canvas."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from gridcomb.data.dataset import Ink
+from gridcomb.checking import require_floats
 from gridcomb.errors import InputError
+from gridcomb.packing import packable
 
 _FAINT = 24  # less contrast than this, in grey levels, is a blank page and its noise
 _STRONG = 224  # more than this is full ink already
+
+
+@packable("Ink")
+@dataclass(frozen=True)
+class Ink:
+    """How a source's grey values become 0 for background and 255 for full ink."""
+
+    dark: bool
+    drawn: bool  # marks on plain ground, so that an image file can show its own polarity
+    span: tuple[float, float] | None  # of the values in arrays; None if learnt from image files
+
+    def check(self) -> None:
+        if self.span is not None:
+            require_floats(np.array(self.span, float), (2,), "layout, ink")
 
 
 def learn_ink(images: np.ndarray | list[np.ndarray], ink: str | None) -> Ink:

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gridcomb.data.arrays import Bundle
 from gridcomb.data.dataset import Dataset, Layout, Part, Samples
 from gridcomb.data.labels import class_indices, lookalikes, spelt_like
 from gridcomb.data.limits import within
 from gridcomb.data.named import NAMED
+from gridcomb.data.readers.arrays import Bundle
+from gridcomb.data.readers.sources import Hints, bundle, is_path, open_source, read_column
 from gridcomb.data.shaping import learn_layout, shaped
-from gridcomb.data.sources import Hints, bundle, is_path, open_source, read_column
 from gridcomb.data.spec import ColumnFile, DataSpec
 from gridcomb.errors import InputError, unknown
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gridcomb.data.arrays import LABEL_NAMES, as_numbers, check_finite, load_numpy
-from gridcomb.data.files import as_utf8, read_chunks
 from gridcomb.data.limits import within
-from gridcomb.data.sources import Hints, is_frame, is_path, open_source, read_column
+from gridcomb.data.readers.arrays import LABEL_NAMES, as_numbers, check_finite, load_numpy
+from gridcomb.data.readers.files import as_utf8, read_chunks
+from gridcomb.data.readers.sources import Hints, is_frame, is_path, open_source, read_column
 from gridcomb.errors import InputError
 
 _LABELS_AND_CLASSES = (*LABEL_NAMES, "classes")
@@ -70,7 +70,7 @@ def _members(source: Any, name: str, where: str) -> list[_Member]:
         path = Path(source)
         where, name = os.fspath(source), name or Path(path.name.removesuffix(".gz")).stem
         if path.suffix.lower() not in (".npy", ".npz"):
-            from gridcomb.data.delimited import parse_outputs
+            from gridcomb.data.readers.delimited import parse_outputs
 
             return [_table(parse_outputs(path, as_utf8(path, read_chunks(path))), name)]
         source = load_numpy(path)

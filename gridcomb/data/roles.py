@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from gridcomb.data.arrays import LABEL_NAMES
 from gridcomb.data.dataset import Columns, Part
 from gridcomb.data.limits import LIMITS
+from gridcomb.data.readers.arrays import LABEL_NAMES
 from gridcomb.data.shaping import find_column
 from gridcomb.data.spec import DataSpec
 from gridcomb.data.table import Table

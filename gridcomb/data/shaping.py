@@ -1,17 +1,14 @@
 """From parts as read to views or images. The layout is learnt once and then only applied."""
 
-import math
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 
-from gridcomb.data import ink
-from gridcomb.data.arrays import check_finite, fits_single, float_type, spread_rows
 from gridcomb.data.dataset import Columns, Layout, Part
-from gridcomb.data.limits import within
-from gridcomb.data.pictures import eight_bits
+from gridcomb.data.images import images_of, with_images
+from gridcomb.data.readers.arrays import check_finite, fits_single, float_type, spread_rows
 from gridcomb.data.spec import DataSpec
 from gridcomb.errors import InputError, unknown
 
@@ -23,14 +20,7 @@ def learn_layout(parts: dict[str, Part], spec: DataSpec) -> Layout:
     if len(parts) == 1 and (spec.image_shape or not _is_matrix(first)):
         if spec.views and not spec.view_sources:
             raise InputError(f"{first.where}: `views` are groups of columns, but these are images")
-        images = first.values
-        if isinstance(images, list):
-            height, width = np.max([picture.shape for picture in images], axis=0).tolist()
-            shape = spec.image_shape or (height, width)
-        else:
-            shape = spec.image_shape or (images.shape[1], images.shape[2])
-            images = _stack(first, shape)
-        return replace(layout, image_shape=shape, ink=ink.learn_ink(images, spec.ink))
+        return with_images(layout, first, spec)
     if spec.views and not spec.view_sources:
         assert first.columns is not None
         groups = {
@@ -46,7 +36,7 @@ def shaped(
     parts: dict[str, Part], layout: Layout
 ) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
     """The views and the images: one or the other."""
-    if layout.image_shape is None or layout.ink is None:
+    if layout.image_shape is None:
         views = {}
         for name, matrix in _matrices(parts, layout).items():
             with np.errstate(over="ignore"):
@@ -55,28 +45,12 @@ def shaped(
             if views[name].itemsize < matrix.itemsize:
                 check_finite(views[name], f"view {name!r}, in the single precision of training")
         return views, None
-    (part,), shape = parts.values(), layout.image_shape
-    within(part.where, values=len(part) * math.prod(shape))
-    if isinstance(part.values, list):
-        return {}, ink.from_pictures(part.values, layout.ink, shape)
-    if layout.ink.span is not None:
-        return {}, ink.from_array(_stack(part, shape), layout.ink, part.where)
-    stack = part.values if part.values.ndim == 3 else _stack(part, shape)
-    return {}, ink.from_pictures([eight_bits(image) for image in stack], layout.ink, shape)
+    (part,) = parts.values()
+    return {}, images_of(part, layout)
 
 
 def _is_matrix(part: Part) -> bool:
     return isinstance(part.values, np.ndarray) and part.values.ndim == 2
-
-
-def _stack(part: Part, shape: tuple[int, ...]) -> np.ndarray:
-    values = np.asarray(part.values)
-    if values.shape[1:] not in (shape, (math.prod(shape),)):
-        raise InputError(
-            f"{part.where}: samples have {' × '.join(map(str, values.shape[1:]))} values, but "
-            f"the images are {shape[0]} × {shape[1]} = {math.prod(shape)}"
-        )
-    return values.reshape(-1, *shape)
 
 
 def _matrices(parts: dict[str, Part], layout: Layout) -> dict[str, np.ndarray]:

@@ -33,11 +33,13 @@ class DataSpec(Options):
     label: Any = None  # a column, a ColumnFile or the values themselves; likewise `groups`
     groups: Any = None
     ignore: list[int | str] = Field(default_factory=list)
+    keep: list[int | str] = Field(default_factory=list)  # columns that look like identifiers
     header: bool | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str = "utf-8"
     image_shape: tuple[Positive, Positive] | None = None
     ink: Literal["dark", "light"] | None = None
+    characters: bool | None = None  # whether to find a character in each picture; None: tell
 
     validation: int | float = 1 / 6
     validation_ratio: Annotated[float, Field(gt=0)] | None = None

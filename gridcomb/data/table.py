@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gridcomb.data.arrays import fits_single, float_type, spread_rows
 from gridcomb.data.labels import as_labels
 from gridcomb.data.limits import check_shape
+from gridcomb.data.readers.arrays import fits_single, float_type, spread_rows
 from gridcomb.errors import InputError
 
 MISSING = {"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}

@@ -11,8 +11,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from gridcomb.classifiers.cascade import CHEAP, FULL, CascadeOptions, fit_cascade
-from gridcomb.classifiers.cascade_model import StageReport
+from gridcomb.classifiers.cascade.fit import CHEAP, FULL, CascadeOptions, fit_cascade
+from gridcomb.classifiers.cascade.model import StageReport
 from gridcomb.classifiers.training import VALIDATION_FRACTION, Training
 from gridcomb.data.limits import within
 from gridcomb.errors import InputError

@@ -15,15 +15,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gridcomb.classifiers.svm.calibration import calibrate, logits, sigmoid
+from gridcomb.classifiers.calibration import calibrate, logits, sigmoid
 from gridcomb.combiners import table
 from gridcomb.combiners.arrays import normalised
 from gridcomb.combiners.checks import checked_profiles, checked_supports
 from gridcomb.combiners.combiner import Combiner, decide
-from gridcomb.combiners.evaluate import CrossFit, grouped_folds
+from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.combiners.rejection import Thresholds, check_reliability, choose_thresholds
 from gridcomb.combiners.rule import Rule
 from gridcomb.errors import InputError
+from gridcomb.splitting import deal_folds
 
 Splits = list[tuple[np.ndarray, np.ndarray]]
 NUDGE = 1e-9  # puts the winner of a tie first among the probabilities
@@ -195,7 +196,7 @@ class CombinedClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(self.cv, Integral):
             if self.cv < 2:
                 raise InputError(f"cv: expected two folds or more, not {self.cv}")
-            fold = grouped_folds(y, groups, min(int(self.cv), len(y)), seed)
+            fold = deal_folds(y, min(int(self.cv), len(y)), seed, groups)
             splits = [(fold != k, fold == k) for k in np.unique(fold)]
         else:
             splits = list(check_cv(self.cv, y, classifier=True).split(X, y, groups))

@@ -21,7 +21,7 @@ from gridcomb.classifiers.training import VALIDATION_FRACTION, Training
 from gridcomb.data.limits import within
 from gridcomb.errors import InputError
 from gridcomb.options import Options
-from gridcomb.sampling import stratified_order
+from gridcomb.splitting import stratified_order
 
 _TABLE: dict[str, Any] = {"dtype": (np.float64, np.float32), "order": "C"}
 

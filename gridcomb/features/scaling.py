@@ -5,16 +5,18 @@ from typing import Literal
 
 import numpy as np
 
+from gridcomb.checking import require_floats
 from gridcomb.errors import InputError
 from gridcomb.jit import compiled
 from gridcomb.packing import packable
 
 Scale = Literal["standard", "center", "none"]
+VERSION = 1  # raise it when results change, so that stored fits are not reused
 BATCH_VALUES = 2**18
 LEAST_LIMIT = 10.0
 
 
-@packable
+@packable("Scaler")
 @dataclass(frozen=True)
 class Scaler:
     """Column by column, (X - mean) * factor, held within ±limit."""
@@ -38,6 +40,10 @@ class Scaler:
                 out[rows],
             )
         return out
+
+    def check(self) -> None:
+        for values in self.mean, self.factor, self.limit:
+            require_floats(values, (len(self.mean),), "scaler")
 
 
 def fit_scaler(X: np.ndarray, scale: Scale) -> Scaler:

@@ -9,13 +9,14 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from gridcomb.errors import InputError, unknown
+from gridcomb.features import scaling
 from gridcomb.features.contours import kirsch, profiles
 from gridcomb.features.glyphs import Glyphs, preprocess
 from gridcomb.features.images import check_images
 from gridcomb.features.pooling import gradient, pooled
 from gridcomb.features.projections import projections
 from gridcomb.features.rings import rings
-from gridcomb.features.scaling import Scale
+from gridcomb.features.scaling import Scale, Scaler, fit_scaler
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
@@ -88,8 +89,8 @@ FAMILIES: dict[str, Family] = {
 }
 
 
-@packable
-class FeatureSet(Options):
+@packable("FeatureSet")
+class ImageFeatures(Options):
     """A family with its options. Those left out take its defaults; those it lacks stay None."""
 
     base: str
@@ -125,24 +126,42 @@ class FeatureSet(Options):
             raise InputError(f"expected 0 (off) or a window's side from 3 to 15, not {side}")
         return side
 
+    @property
+    def recipe(self) -> Any:
+        """All that its values depend on beside the images, as JSON."""
+        return [self.model_dump(exclude={"scale"}), FAMILIES[self.base].version]
 
-def feature_set(name: str, **options: Any) -> FeatureSet:
+    @property
+    def encoding(self) -> Any:
+        """All that `fit` depends on beside its rows, as JSON."""
+        return [self.scale, scaling.VERSION]
+
+    def fit(
+        self, table: np.ndarray, y: np.ndarray, groups: np.ndarray | None
+    ) -> tuple[Scaler, np.ndarray]:
+        scaler = fit_scaler(table, self.scale)
+        return scaler, scaler(table)
+
+
+def feature_set(name: str, **options: Any) -> ImageFeatures:
     """The family called `name`, with `options` in place of its defaults."""
-    return FeatureSet.parse({**options, "base": name})
+    return ImageFeatures.parse({**options, "base": name})
 
 
-def feature_sets(listed: Any) -> tuple[FeatureSet, ...]:
+def feature_sets(listed: Any) -> tuple[ImageFeatures, ...]:
     """From one or several names, or mappings like {"base": "kirsch", "kfill": 3}."""
-    listed = [listed] if isinstance(listed, str | Mapping | FeatureSet) else listed
+    listed = [listed] if isinstance(listed, str | Mapping | ImageFeatures) else listed
     if not isinstance(listed, Sequence | np.ndarray) or not len(listed):
         raise InputError(f"expected one or more feature sets, not {listed!r:.60}")
     return tuple(
-        FeatureSet.parse(dict(one) if isinstance(one, Mapping | FeatureSet) else {"base": one})
+        ImageFeatures.parse(
+            dict(one) if isinstance(one, Mapping | ImageFeatures) else {"base": one}
+        )
         for one in listed
     )
 
 
-def extract(images: np.ndarray, sets: Sequence[FeatureSet]) -> list[np.ndarray]:
+def extract(images: np.ndarray, sets: Sequence[ImageFeatures]) -> list[np.ndarray]:
     """A float32 table (sample, value) for each set, from uint8 images in which 0 is background."""
     check_images(images)
     if not len(images):
@@ -158,14 +177,14 @@ def extract(images: np.ndarray, sets: Sequence[FeatureSet]) -> list[np.ndarray]:
     return tables
 
 
-def width(features: FeatureSet, image_shape: Sequence[int]) -> int:
+def width(features: ImageFeatures, image_shape: Sequence[int]) -> int:
     """How many values `features` gives for an image of this (height, width)."""
     if FAMILIES[features.base].measure is None:
         return int(np.prod(image_shape))
     return _measure(np.zeros((1, 1, 1), np.uint8), [features])[0].shape[1]
 
 
-def _measure(images: np.ndarray, sets: Sequence[FeatureSet]) -> list[np.ndarray]:
+def _measure(images: np.ndarray, sets: Sequence[ImageFeatures]) -> list[np.ndarray]:
     prepared: dict[tuple[Any, ...], Glyphs] = {}
     parts = []
     for one in sets:

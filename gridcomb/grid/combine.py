@@ -10,19 +10,18 @@ import numpy as np
 
 from gridcomb.data.outputs import Outputs, read_labels, read_outputs
 from gridcomb.errors import InputError
-from gridcomb.grid.expand import attributes_of
-from gridcomb.grid.index import Cell, Fit, Fitted, Index, Roster
-from gridcomb.grid.keys import content_key, digest
 from gridcomb.grid.matching import aligned, check_order, columns_of
-from gridcomb.grid.parts import Parts
-from gridcomb.grid.plan import Plan
-from gridcomb.grid.plan_cells import CellPlanner, Fold
+from gridcomb.grid.plan.cells import CellPlanner, Fold
+from gridcomb.grid.plan.expand import attributes_of
+from gridcomb.grid.plan.graph import Plan
 from gridcomb.grid.rules import GridRule, resolve_rules
 from gridcomb.grid.runner import carry_out, checked_store, launcher
 from gridcomb.grid.spec import Axes, plain
 from gridcomb.grid.study import combiner_sizes, ensembles_of, seed_of
 from gridcomb.grid.tasks import profile_fields
-from gridcomb.sampling import stratified_order
+from gridcomb.splitting import Split, stratified_order
+from gridcomb.store.index import Cell, Fit, Fitted, Index, Roster
+from gridcomb.store.keys import content_key, digest
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -102,8 +101,8 @@ def _plan(
         combiner_sizes=combiner_sizes(axes.combiner_sizes, n),
     )
     plan, order = Plan(index), stratified_order(y[:n], seed)
-    parts = Parts(order[:0], order, np.arange(n, len(y)), y[:0], y[order])
-    index.parts = [[plan.give(parts.key, parts=parts)]]
+    parts = Split(order[:0], order, np.arange(n, len(y)), y[:0], y[order])
+    index.parts = [[plan.give(content_key(parts), parts=parts)]]
     truth: dict[str, Any] = {
         "y": y,
         "classes": classes,
@@ -115,7 +114,7 @@ def _plan(
     keys = {}
     for k, name in enumerate(names):
         fields = profile_fields(held.profiles[order, k], tested.profiles[:, k])
-        keys[name] = plan.give([content_key(fields), parts.key], seconds=0.0, **fields)
+        keys[name] = plan.give([content_key(fields), content_key(parts)], seconds=0.0, **fields)
         index.fits.append(Fitted(0, CLASSIFIER, size, name, [keys[name]]))
     cells = CellPlanner(plan, rules, len(classes))
     for ensemble, members in ensembles.items():

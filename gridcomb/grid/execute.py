@@ -14,16 +14,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import cloudpickle
 
 from gridcomb.blas import one_blas_thread
+from gridcomb.cluster.check import checked, fault_in
 from gridcomb.errors import InputError, RunError
-from gridcomb.grid.cluster_check import checked, fault_in
-from gridcomb.grid.keys import own_modules
-from gridcomb.grid.plan import Task, chains
-from gridcomb.grid.store import Damaged, Store
+from gridcomb.grid.plan.graph import Task, chains
+from gridcomb.store.folder import Damaged, Store
+from gridcomb.store.keys import own_modules
 
 if TYPE_CHECKING:
     from distributed import Future
 
-    from gridcomb.grid.cluster import Workers
+    from gridcomb.cluster.launch import Workers
 
 WATCH_SECONDS = 0.25
 

@@ -3,17 +3,17 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gridcomb.classifiers.training import Training
-from gridcomb.features.scaling import Scale
-from gridcomb.grid.parts import Parts
-from gridcomb.grid.store import Store
-from gridcomb.models.member import Inputs
+from gridcomb.features.inputs import Inputs, fit_inputs
+from gridcomb.features.sets import FeatureSet
+from gridcomb.splitting import Split
+from gridcomb.store.folder import Store
 
 CACHE_BYTES = 320 * 2**20
 
@@ -22,7 +22,7 @@ class Subset(NamedTuple):
     """The recipe of a training set."""
 
     tables: tuple[str, ...]
-    scales: tuple[Scale, ...]
+    sets: tuple[FeatureSet, ...]
     parts: str
     rows: int
     validation_rows: int
@@ -34,6 +34,10 @@ class Subset(NamedTuple):
     @property
     def needs(self) -> tuple[str, ...]:
         return (*self.tables, self.parts)
+
+    @property
+    def recipe(self) -> Any:
+        return [*self._asdict().values()][2:], self.tables, [one.encoding for one in self.sets]
 
 
 @dataclass(frozen=True)
@@ -72,8 +76,8 @@ def table(store: Store, key: str) -> np.ndarray:
     return _cache.get(key, lambda: store.read(key, "values")[0], lambda values: values.nbytes)
 
 
-def parts(store: Store, key: str) -> Parts:
-    def size(one: Parts) -> int:
+def parts(store: Store, key: str) -> Split:
+    def size(one: Split) -> int:
         return 3 * (one.train.nbytes + one.validation.nbytes)
 
     return _cache.get(key, lambda: store.read(key, "parts")[0], size)
@@ -108,12 +112,10 @@ def _prepare(store: Store, subset: Subset) -> Prepared:
         for label in np.unique(y):
             rows[y == label] = draws.choice(rows[y == label], np.count_nonzero(y == label))
     raw = blocks(store, subset, rows)
-    inputs = Inputs.fit(raw, subset.scales) if raw[0].ndim == 2 else None
-    if inputs and subset.subspace < 1:
-        width = sum(block.shape[1] for block in raw)
-        columns = rng.permutation(width)[: max(1, round(subset.subspace * width))]
-        inputs = replace(inputs, columns=np.sort(columns))
-    X = joined(inputs, raw)
+    inputs, X = None, raw[0]
+    if X.ndim == 2:
+        groups = None if split.folds is None or split.groups is None else split.groups[:n]
+        inputs, X = fit_inputs(subset.sets, raw, y, groups, subset.subspace, subset.seed)
     if split.folds is not None:
         training = Training(X, y, X, y, subset.n_classes, subset.seed, split.folds[:n])
     else:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from gridcomb.grid.plan import Task
+from gridcomb.grid.plan.graph import Task
 
 LOG_SECONDS = 15
 

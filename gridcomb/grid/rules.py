@@ -10,8 +10,8 @@ from gridcomb.combiners.combiner import Combiner
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.table import GROUPS, RULES, combiner, combiner_names
 from gridcomb.errors import InputError, unknown
-from gridcomb.grid.keys import fingerprint
 from gridcomb.grid.spec import Variants
+from gridcomb.store.keys import fingerprint
 
 DEFAULT = [
     *("vote", "mean", "geometric-mean", "max", "min", "median"),

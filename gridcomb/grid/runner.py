@@ -11,20 +11,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gridcomb.blas import one_blas_thread
+from gridcomb.cluster.file import Existing, Local, read_cluster
+from gridcomb.cluster.launch import Workers, check_tools, launched
 from gridcomb.errors import InputError
 from gridcomb.grid import inputs
-from gridcomb.grid.cluster import Workers, check_tools, launched
-from gridcomb.grid.cluster_file import Existing, Local, read_cluster
 from gridcomb.grid.execute import Failure, execute
-from gridcomb.grid.expand import expand
-from gridcomb.grid.index import Index, NewerFormat
-from gridcomb.grid.plan import Plan
+from gridcomb.grid.plan.expand import expand
+from gridcomb.grid.plan.graph import Plan
 from gridcomb.grid.progress import showing
-from gridcomb.grid.results import current_results, save_results
-from gridcomb.grid.scoring import score
 from gridcomb.grid.spec import Grid, GridSource
-from gridcomb.grid.store import Store
 from gridcomb.grid.study import Study, study_of
+from gridcomb.runs.results import current_results, save_results
+from gridcomb.runs.scoring import score
+from gridcomb.store.folder import Store
+from gridcomb.store.index import Index, NewerFormat
 
 if TYPE_CHECKING:
     import xarray as xr

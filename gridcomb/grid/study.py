@@ -1,8 +1,8 @@
 """A grid checked against its data, with every name resolved and every default chosen."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -11,19 +11,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gridcomb.classifiers.cascade import CascadeOptions
+from gridcomb.classifiers.cascade.fit import CascadeOptions
 from gridcomb.classifiers.svm.machines import check_class_weight
 from gridcomb.classifiers.svm.options import SVMOptions
 from gridcomb.classifiers.table import CLASSIFIERS, ClassifierType, classifier_type
 from gridcomb.data.dataset import Dataset
 from gridcomb.data.load import load
-from gridcomb.data.splits import split
-from gridcomb.errors import InputError, unknown
-from gridcomb.grid.parts import Parts, parts_of
+from gridcomb.data.splits import cross_validated, split
+from gridcomb.errors import InputError, about, unknown
+from gridcomb.features.sets import FeatureSet, default_sets, feature_set_for
 from gridcomb.grid.rules import GridRule, resolve_rules
 from gridcomb.grid.spec import Grid, Variants
-from gridcomb.grid.variables import CELL
-from gridcomb.models.member import Source, default_sets, source_for
+from gridcomb.runs.variables import CELL
+from gridcomb.splitting import Split
 
 T = TypeVar("T")
 IMAGES = "images"  # the input of a classifier that computes its own features
@@ -36,9 +36,9 @@ ONE_TABLE_POOL = ["svm-rbf", "svm-linear", "mlp"]  # a single table needs someth
 class Study:
     grid: Grid  # with its defaults filled in
     dataset: Dataset
-    parts: list[list[Parts]]  # by repeat, then fold
+    parts: list[list[Split]]  # by repeat, then fold
     sizes: list[int]
-    features: dict[str, Source]
+    features: dict[str, FeatureSet]
     types: dict[str, ClassifierType]
     rows: dict[str, list[str]]  # each row of `classifier`, with the types that it pools
     ensembles: dict[str, list[str]]
@@ -54,7 +54,7 @@ class Study:
     def cells(self) -> int:
         return math.prod(self.axes().values())
 
-    def validation_rows(self, size: int, parts: Parts) -> int:
+    def validation_rows(self, size: int, parts: Split) -> int:
         if parts.folds is not None:
             return size
         if (ratio := self.grid.data.validation_ratio) is None:
@@ -74,7 +74,7 @@ def seed_of(*path: int) -> int:
 
 def study_of(grid: Grid, folder: Path | None = None) -> Study:
     """Read the data and check the whole grid. Nothing is fitted or written."""
-    with _about(grid.file) if grid.file else nullcontext():
+    with about(grid.file) if grid.file else nullcontext():
         return _study(grid, folder)
 
 
@@ -95,15 +95,9 @@ def _study(grid: Grid, folder: Path | None) -> Study:
     if not types:
         types, rows = _classifiers(listed, grid)
     for name, one in types.items():
-        with _about(f"classifiers.{name}"):
+        with about(f"classifiers.{name}"):
             _check_type(one, grid, dataset)
-    parts = [
-        [
-            parts_of(dataset, one, axes.cross_validation, seed_of(grid.seed, repeat))
-            for one in split(dataset, grid.data, grid.seed, repeat)
-        ]
-        for repeat in range(grid.repeats)
-    ]
+    parts = [_splits(grid, dataset, repeat) for repeat in range(grid.repeats)]
     sizes = _train_sizes(axes.train_sizes, parts, len(dataset.classes))
     filled = {"train_sizes": sizes, "features": names, "classifiers": listed}
     filled = {key: getattr(axes, key) or value for key, value in filled.items()}
@@ -118,6 +112,13 @@ def _study(grid: Grid, folder: Path | None) -> Study:
     return study
 
 
+def _splits(grid: Grid, dataset: Dataset, repeat: int) -> list[Split]:
+    splits = split(dataset, grid.data, grid.seed, repeat)
+    if k := grid.grid.cross_validation:
+        return [cross_validated(dataset, one, k, seed_of(grid.seed, repeat)) for one in splits]
+    return splits
+
+
 def combiner_sizes(asked: Sequence[int | str], most: int) -> dict[int, int | None]:
     counts = sorted({most if size == "all" else int(size) for size in asked})
     if counts[-1] > most:
@@ -129,17 +130,9 @@ def combiner_sizes(asked: Sequence[int | str], most: int) -> dict[int, int | Non
     return {count: None if count == most and "all" in asked else count for count in counts}
 
 
-@contextmanager
-def _about(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-
-
 def _variant(kind: str, name: str, variants: Variants, build: Callable[..., T]) -> T:
     settings = dict(variants.get(name, {}))
-    with _about(f"{kind}.{name}" if name in variants else f"grid.{kind}"):
+    with about(f"{kind}.{name}" if name in variants else f"grid.{kind}"):
         if set(name) & set("+#"):
             raise InputError(f"{name!r}: a name may not hold '+' or '#'")
         if kind == "classifiers" and not ("base" in settings or "." in name or name in CLASSIFIERS):
@@ -147,12 +140,12 @@ def _variant(kind: str, name: str, variants: Variants, build: Callable[..., T]) 
         return build(settings.pop("base", name), **settings)
 
 
-def _feature_set(name: str, grid: Grid, dataset: Dataset) -> Source:
+def _feature_set(name: str, grid: Grid, dataset: Dataset) -> FeatureSet:
     if not isinstance(base := grid.features.get(name, {}).get("base", name), str):
         raise InputError(f"features.{name}: base: expected a feature set's name, not {base!r:.60}")
     if name == IMAGES and dataset.images is not None:
         raise InputError(f"features.{name}: that name stands for the images themselves")
-    return _variant("features", name, grid.features, partial(source_for, dataset))
+    return _variant("features", name, grid.features, partial(feature_set_for, dataset))
 
 
 def _classifiers(
@@ -168,7 +161,7 @@ def _classifiers(
         if not isinstance(item, str):
             if objects.setdefault(name, item) is not item:
                 raise InputError(f"grid.classifiers: two are called {name}; name them as variants")
-            with _about("grid.classifiers"):
+            with about("grid.classifiers"):
                 types[name] = classifier_type(item)
         elif "." not in name and name not in (valid := [*CLASSIFIERS, *grid.classifiers]):
             raise InputError(f"grid.classifiers: {unknown('classifier', name, valid)}")
@@ -205,7 +198,7 @@ def _distinct(axis: str, names: Sequence[str]) -> list[str]:
 
 
 def _train_sizes(
-    asked: Sequence[int | str] | None, parts: list[list[Parts]], n_classes: int
+    asked: Sequence[int | str] | None, parts: list[list[Split]], n_classes: int
 ) -> list[int]:
     every = [one for folds in parts for one in folds]
     pool = min(len(one.train) for one in every)

@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from gridcomb.classifiers.foreign import ForeignOptions
+from gridcomb.classifiers.adapter import ForeignOptions
 from gridcomb.classifiers.svm.fit import assemble, fit_pilot, fit_search
 from gridcomb.classifiers.svm.model import SVMModel, pool_pairs
 from gridcomb.classifiers.svm.options import SVMOptions
 from gridcomb.classifiers.table import fit_classifier, out_of_fold_profiles
 from gridcomb.combiners.evaluate import evaluate
-from gridcomb.features.table import FeatureSet, extract
+from gridcomb.features.table import ImageFeatures, extract
 from gridcomb.grid import inputs
 from gridcomb.grid.inputs import Subset
-from gridcomb.grid.store import Store
 from gridcomb.options import Options
+from gridcomb.store.folder import Store
 
 Fields = dict[str, Any]
 
 
-def features(store: Store, images: str, one: FeatureSet) -> Fields:
+def features(store: Store, images: str, one: ImageFeatures) -> Fields:
     return {"values": extract(inputs.table(store, images), [one])[0]}
 
 

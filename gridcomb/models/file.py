@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gridcomb.data.files import DAMAGE, unreadable
 from gridcomb.data.limits import within
+from gridcomb.data.readers.files import DAMAGE, unreadable
 from gridcomb.errors import InputError
 from gridcomb.models.checks import check_model, check_storable
 from gridcomb.models.model import Model

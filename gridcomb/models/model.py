@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from gridcomb.classifiers.cascade_model import CascadeModel
+from gridcomb.classifiers.cascade.model import CascadeModel
 from gridcomb.classifiers.mlp import Network
 from gridcomb.classifiers.svm.model import POOLINGS, SVMModel, pool_pairs
 from gridcomb.classifiers.svm.multiclass import led_by
 from gridcomb.combiners.rejection import Thresholds
 from gridcomb.data.dataset import Layout, Samples
 from gridcomb.data.load import load_like
-from gridcomb.data.sources import is_path
+from gridcomb.data.readers.sources import is_path
 from gridcomb.errors import InputError
-from gridcomb.models.member import Member, Source, tables_of
+from gridcomb.features.sets import FeatureSet, tables_of
+from gridcomb.models.member import Member
 from gridcomb.packing import packable
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ BATCH_ROWS, BATCH_VALUES = 2**14, 2**23  # the most samples, and members' output
 _KINDS = {SVMModel: "SVM", Network: "network"}
 
 
-@packable
+@packable("Combination")
 @dataclass(frozen=True)
 class Combination:
     """A built-in rule by name, with its options and what it learnt. A pairwise rule has neither."""
@@ -60,7 +61,7 @@ class Verdict(NamedTuple):
     truth: np.ndarray | None  # the samples' own labels, where they came with any
 
 
-@packable
+@packable("Model")
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """One member, several with a combiner, or a cascade.
@@ -71,7 +72,7 @@ class Model:
 
     layout: Layout
     classes: np.ndarray
-    sources: dict[str, Source] = field(default_factory=dict)  # by the names in members' `sets`
+    sources: dict[str, FeatureSet] = field(default_factory=dict)  # by the names in members' `sets`
     members: list[Member] = field(default_factory=list)
     combiner: Combination | None = None
     cascade: CascadeModel | None = None
@@ -119,7 +120,7 @@ class Model:
 
     def judge(self, samples: Samples) -> Verdict:
         """For samples that have been read."""
-        views, images, truth = samples
+        views, images, truth = samples[:3]
         count = len(next(iter(views.values())) if images is None else images)
         batches = []
         for start in range(0, count, step := self._batch_size()):
@@ -172,6 +173,6 @@ def _chained(parts: Sequence[Samples]) -> Samples:
     def joined(arrays: Sequence[Any]) -> Any:
         return None if any(one is None for one in arrays) else np.concatenate(arrays)
 
-    views, images, labels = zip(*parts, strict=True)
+    views, images, labels, _ = zip(*parts, strict=True)
     tables = {name: joined([one[name] for one in views]) for name in views[0]}
     return Samples(tables, joined(images), joined(labels))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gridcomb.classifiers.cascade import CascadeOptions, fit_cascade
+from gridcomb.classifiers.cascade.fit import CascadeOptions, fit_cascade
 from gridcomb.classifiers.svm.machines import check_class_weight
 from gridcomb.classifiers.svm.options import SVMOptions
 from gridcomb.classifiers.table import Copies, classifier_type, fit_classifier
@@ -16,8 +16,10 @@ from gridcomb.data.dataset import Dataset, Samples
 from gridcomb.data.spec import DataSpec
 from gridcomb.data.splits import training_split
 from gridcomb.errors import InputError, unknown
+from gridcomb.features.inputs import fit_inputs
+from gridcomb.features.sets import FeatureSet, default_sets, feature_set_for, tables_of
 from gridcomb.models.checks import unstorable
-from gridcomb.models.member import Inputs, Member, Source, default_sets, source_for, tables_of
+from gridcomb.models.member import Member
 from gridcomb.models.model import Model
 from gridcomb.options import Options
 
@@ -62,9 +64,10 @@ def train_model(dataset: Dataset, spec: DataSpec, recipe: Recipe, threads: int =
     A model that rejects is not refitted, so that its thresholds hold for the very classifier.
     """
     options, classes = recipe.options, dataset.classes
-    train, validation, _ = training_split(dataset, spec, recipe.seed)
+    split = training_split(dataset, spec, recipe.seed)
+    train, validation = split.train, split.validation
     rows, refit = np.concatenate([train, validation]), recipe.reliability is None
-    views, images, _ = samples_of(dataset, rows)
+    views, images = samples_of(dataset, rows)[:2]
 
     def task(X: np.ndarray) -> Training:
         y, y_val = dataset.y[train], dataset.y[validation]
@@ -85,7 +88,7 @@ def train_model(dataset: Dataset, spec: DataSpec, recipe: Recipe, threads: int =
     sources = _sources(dataset, recipe)
     blocks = list(tables_of(sources, views, images).values())
     seen = [block if refit else block[: len(train)] for block in blocks]
-    inputs = Inputs.fit(seen, [source.scale for source in sources.values()])
+    inputs, _ = fit_inputs(list(sources.values()), seen, dataset.y[rows[: len(seen[0])]])
     training = task(inputs(blocks))
     classifier = fit_classifier(training, options, refit=refit, threads=threads)
     model = Model(dataset.layout, classes, sources, [Member(list(sources), inputs, classifier)])
@@ -103,9 +106,11 @@ def samples_of(dataset: Dataset, rows: np.ndarray) -> Samples:
     return Samples(views, images, dataset.classes[dataset.y[rows]])
 
 
-def _sources(dataset: Dataset, recipe: Recipe) -> dict[str, Source]:
+def _sources(dataset: Dataset, recipe: Recipe) -> dict[str, FeatureSet]:
     names, settings = recipe.features or default_sets(dataset), recipe.feature_options or {}
     for name in settings.keys() - set(names):
         raise unknown("feature set", name, names)
     own = {name: dict(settings.get(name, {})) for name in names}
-    return {name: source_for(dataset, one.pop("base", name), **one) for name, one in own.items()}
+    return {
+        name: feature_set_for(dataset, one.pop("base", name), **one) for name, one in own.items()
+    }

@@ -6,7 +6,7 @@ import pytest
 
 from gridcomb import analysis
 from gridcomb.analysis.recommendation import Verdict
-from gridcomb.grid.variables import BASE, CELL, COORDINATES, VARIABLES
+from gridcomb.runs.variables import BASE, CELL, COORDINATES, VARIABLES
 
 DOCS = Path(__file__).parents[2] / "docs"
 RESULTS, ANALYSIS = ((DOCS / f"{name}.md").read_text("utf-8") for name in ("results", "analysis"))

@@ -16,7 +16,7 @@ from scipy.stats import binomtest
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from gridcomb.classifiers.cascade import CascadeOptions, fit_cascade
+from gridcomb.classifiers.cascade.fit import CascadeOptions, fit_cascade
 from gridcomb.classifiers.training import Training
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
@@ -28,7 +28,8 @@ SVC_IMAGES = 1000
 
 def _parts(spec, folder=None):
     dataset = load(spec, folder)
-    ((train, validation, test),) = split(dataset, spec, seed=0)
+    (one,) = split(dataset, spec, seed=0)
+    train, validation, test = one.train, one.validation, one.test
     X, y = dataset.images, dataset.y
     training = Training(X[train], y[train], X[validation], y[validation], len(dataset.classes))
     return training, X[test], y[test]

@@ -9,7 +9,7 @@ from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
 from gridcomb.features.scaling import fit_scaler
 from gridcomb.features.table import extract, feature_set
-from gridcomb.sampling import stratified_order
+from gridcomb.splitting import stratified_order
 from tests.public_data import DATA
 
 THESIS_SETS = ("projections", "profiles", "rings", "kirsch")

@@ -5,10 +5,10 @@ import numpy as np
 from gridcomb.classifiers.svm.fit import fit_svm
 from gridcomb.classifiers.svm.options import SVMOptions
 from gridcomb.classifiers.training import Training
-from gridcomb.data.files import read_bytes
-from gridcomb.data.idx import idx_labels, parse_idx
+from gridcomb.data.readers.files import read_bytes
+from gridcomb.data.readers.idx import idx_labels, parse_idx
 from gridcomb.features.table import extract, feature_set
-from gridcomb.sampling import stratified_order
+from gridcomb.splitting import stratified_order
 from tests.public_data import DATA
 
 FEATURES = ("projections", "profiles", "rings", "kirsch")

@@ -11,7 +11,7 @@ import heapq
 import sys
 from collections import defaultdict
 
-from gridcomb.grid.plan import chains
+from gridcomb.grid.plan.graph import chains
 from gridcomb.grid.runner import prepare
 from gridcomb.grid.spec import Grid
 

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_svmlight_file
 
-import gridcomb.data.delimited  # noqa: F401  (`load` would import it on the clock)
+import gridcomb.data.readers.delimited  # noqa: F401  (`load` would import it on the clock)
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
 from tests.benchmarks.measure import apart, peak_megabytes

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 
 from gridcomb import SVM
 from gridcomb.blas import one_blas_thread
-from gridcomb.sampling import holdout, stratified_order
+from gridcomb.splitting import holdout, stratified_order
 from tests.benchmarks.measure import timed
 from tests.public_data import DATA
 

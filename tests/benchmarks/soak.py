@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 import psutil
 
 import gridcomb
-from gridcomb.grid.index import Index
-from gridcomb.grid.store import Store
+from gridcomb.store.folder import Store
+from gridcomb.store.index import Index
 from tests.clusters.bench import Bench, alive, findings, until
 
 AXES = {"train_sizes": [20, 60, 150, 400], "classifiers": ["svm-rbf", "svm-linear"]}

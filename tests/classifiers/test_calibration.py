@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression
 
-from gridcomb.classifiers.svm.calibration import calibrate, logits, sigmoid
+from gridcomb.classifiers.calibration import calibrate, logits, sigmoid
 
 FITTED = ["platt", "gaussian", "gaussian-unequal"]
 rng = np.random.default_rng(0)

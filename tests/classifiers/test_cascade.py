@@ -7,15 +7,15 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from gridcomb import SVM, Cascade, InputError
-from gridcomb.classifiers import cascade_model
-from gridcomb.classifiers.cascade import CascadeOptions, fit_cascade
-from gridcomb.classifiers.cascade_gates import NEVER, choose_gates, choose_reject
-from gridcomb.classifiers.cascade_model import Gates
+from gridcomb.classifiers.cascade import model as cascade_model
+from gridcomb.classifiers.cascade.fit import CascadeOptions, fit_cascade
+from gridcomb.classifiers.cascade.gates import NEVER, choose_gates, choose_reject
+from gridcomb.classifiers.cascade.model import Gates
 from gridcomb.classifiers.training import Training
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
 from gridcomb.packing import pack, unpack
-from gridcomb.sampling import stratified_order
+from gridcomb.splitting import stratified_order
 from tests.benchmarks.cascade import latin, optdigits
 from tests.public_data import public
 

@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from gridcomb import InputError
-from gridcomb.grid.cluster_file import read_cluster
+from gridcomb.cluster.file import read_cluster
 from tests.clusters.bench import ROOT
 
 HERE = {"host": "127.0.0.1", "tls": False}
@@ -96,7 +96,7 @@ def test_a_worker_count_is_refused_where_gridcomb_starts_none(bench):
 def test_each_example_is_valid_with_its_commented_settings_too(bench, path):
     for module in "dask_jobqueue", "cryptography", "bokeh":
         pytest.importorskip(module)
-    from gridcomb.grid.cluster_jobs import job_of
+    from gridcomb.cluster.jobs import job_of
 
     for name in "ca.pem", "client.pem", "client.key":
         (bench.folder / name).touch()

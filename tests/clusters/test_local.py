@@ -5,8 +5,8 @@ import urllib.request
 import psutil
 import pytest
 
+from gridcomb.cluster.launch import PROCESS_SECONDS
 from gridcomb.errors import RunError
-from gridcomb.grid.cluster import PROCESS_SECONDS
 from gridcomb.grid.runner import launcher
 from tests.clusters.bench import alive, assert_undisturbed, listening
 

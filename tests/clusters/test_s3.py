@@ -4,9 +4,9 @@ import uuid
 import pytest
 
 import gridcomb
-from gridcomb.grid.clean import clean
-from gridcomb.grid.index import Index
-from gridcomb.grid.store import INDEX, Store
+from gridcomb.runs.clean import clean
+from gridcomb.store.folder import INDEX, Store
+from gridcomb.store.index import Index
 from tests.clusters.bench import FITS, assert_undisturbed, servers
 
 KEYS = {"AWS_ACCESS_KEY_ID": "dummy-key-id", "AWS_SECRET_ACCESS_KEY": "dummy-secret-key"}

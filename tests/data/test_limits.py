@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from gridcomb.data import files
 from gridcomb.data.limits import LIMITS
+from gridcomb.data.readers import files
 from gridcomb.data.spec import DataSpec
 from gridcomb.data.splits import split
 from tests.data.helpers import letter_folders, read, refusal, write

@@ -48,5 +48,6 @@ def test_mnist_splits_by_writer():
     writers = {"file": public("qmnist") / "qmnist-train-labels.tsv.gz", "column": 2}
     spec = DataSpec(name="mnist", groups=writers, validation=10_000)
     dataset = load(spec, public("mnist"))
-    train, validation, _ = (set(dataset.groups[rows]) for rows in split(dataset, spec, 0)[0])
+    (one,) = split(dataset, spec, 0)
+    train, validation = (set(dataset.groups[rows]) for rows in (one.train, one.validation))
     assert len(train) + len(validation) == len(train | validation) == 539

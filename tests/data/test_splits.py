@@ -1,3 +1,5 @@
+from collections import namedtuple
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,10 +14,16 @@ from tests.data.helpers import refusal
 counts = st.lists(st.integers(4, 40), min_size=2, max_size=6)
 seeds = st.integers(0, 2**32 - 1)
 
+Rows = namedtuple("Rows", "train validation test")
+
+
+def rows_of(one):
+    return Rows(one.train, one.validation, one.test)
+
 
 def splits_of(y, seed=0, repeat=0, **options):
     spec = DataSpec.parse({"train": (np.zeros((len(y), 1)), np.asarray(y)), **options})
-    return split(load(spec), spec, seed, repeat)
+    return [rows_of(one) for one in split(load(spec), spec, seed, repeat)]
 
 
 def sorted_labels(counts):
@@ -117,7 +125,7 @@ def test_a_given_test_set_is_kept_whole_and_its_labels_steer_nothing(validation,
 
 def test_training_one_model_holds_out_no_test_rows():
     spec = DataSpec(train=(np.zeros((24, 1)), [0, 1] * 12))
-    assert list(map(len, training_split(load(spec), spec, 0))) == [20, 4, 0]
+    assert list(map(len, rows_of(training_split(load(spec), spec, 0)))) == [20, 4, 0]
 
 
 def test_three_samples_a_class_are_enough():

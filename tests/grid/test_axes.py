@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 import gridcomb
 from gridcomb.classifiers.svm.model import POOLINGS
 from gridcomb.combiners.table import RULES
-from gridcomb.grid.export import model_of
+from gridcomb.runs.export import model_of
 from tests.grid.studies import FIXED, NAMES, assert_same, assert_whole, study, views
 
 OVO = {"classifiers": {"pairs": FIXED | {"strategy": "ovo"}}}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gridcomb
-from gridcomb.grid.export import model_of
+from gridcomb.runs.export import model_of
 
 GOLDEN = Path(__file__).parent / "golden"
 EXPECTED = json.loads((GOLDEN / "format-1.json").read_text())

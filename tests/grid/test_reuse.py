@@ -11,7 +11,7 @@ import xarray as xr
 from sklearn.dummy import DummyClassifier
 
 import gridcomb
-from gridcomb.grid.expand import expand
+from gridcomb.grid.plan.expand import expand
 from gridcomb.grid.study import study_of
 from tests.grid.studies import FIXED, assert_same, study, views
 

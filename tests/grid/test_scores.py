@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 
 import gridcomb
 from gridcomb.analysis import mcnemar
-from gridcomb.grid.variables import VARIABLES
+from gridcomb.runs.variables import VARIABLES
 from tests.grid.studies import NAMES, assert_whole, study, views
 
 GRID = study(

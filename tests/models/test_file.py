@@ -9,7 +9,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from gridcomb import InputError, Rule, combiner, combiner_names, load_model
-from gridcomb.classifiers.foreign import Foreign
+from gridcomb.classifiers.adapter import Foreign
 from gridcomb.classifiers.svm.model import POOLINGS
 from gridcomb.models.file import DOCUMENT, FORMAT, save_model
 from gridcomb.models.model import Combination

@@ -5,9 +5,9 @@ import pytest
 import xarray as xr
 
 import gridcomb
-from gridcomb.grid.clean import clean
-from gridcomb.grid.index import Index
-from gridcomb.grid.store import INDEX, Damaged, Store
+from gridcomb.runs.clean import clean
+from gridcomb.store.folder import INDEX, Damaged, Store
+from gridcomb.store.index import Index
 from tests.clusters.bench import FITS, assert_undisturbed
 
 KEY = "0" * 64

@@ -5,7 +5,7 @@ import pytest
 
 import gridcomb
 from gridcomb.errors import RunError
-from gridcomb.grid.store import Store
+from gridcomb.store.folder import Store
 from tests.clusters.bench import assert_undisturbed, undisturbed
 
 OTHERS = {"combiner": ["vote", "naive-bayes"]}

@@ -22,7 +22,7 @@ from gridcomb.packing import packable
 SAMPLES, VECTORS = 384, 384
 
 
-@packable
+@packable("Expansion")
 @dataclass(frozen=True)
 class Expansion:
     """Vector v serves machines[starts[v]:starts[v + 1]] with the matching weights."""

@@ -25,7 +25,7 @@ P0, P1, P2, P3, P4, P5 = (f32(c) for c in _EXP2.convert(kind=np.polynomial.Polyn
 TAYLOR = tuple(log(2) ** k / factorial(k) for k in range(12, -1, -1))
 
 
-@packable
+@packable("Kernel")
 @dataclass(frozen=True)
 class Kernel:
     """`parameter` is sigma, the degree or kappa; the linear kernel has none."""

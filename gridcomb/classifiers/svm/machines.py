@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gridcomb.blas import one_blas_thread
-from gridcomb.classifiers.svm.calibration import calibrate, sigmoid
+from gridcomb.classifiers.calibration import calibrate, sigmoid
 from gridcomb.classifiers.svm.gram import MEMORY
 from gridcomb.classifiers.svm.kernels import Kernel
 from gridcomb.classifiers.svm.multiclass import code_matrix
@@ -38,7 +38,7 @@ LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-@packable
+@packable("Machine")
 @dataclass(frozen=True)
 class Machine:
     solution: Solution  # its support counts the training rows, then any validation rows

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gridcomb.classifiers.calibration import logits, sigmoid
 from gridcomb.classifiers.svm import multiclass
-from gridcomb.classifiers.svm.calibration import logits, sigmoid
 from gridcomb.classifiers.svm.expansion import SAMPLES, Expansion
 from gridcomb.packing import packable
 
 OUTPUTS = 2**21  # machine outputs held at once
 
 
-@packable
+@packable("SVMModel")
 @dataclass(frozen=True)
 class SVMModel:
     strategy: str

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from gridcomb.blas import one_blas_thread
-from gridcomb.classifiers.svm.calibration import sigmoid
+from gridcomb.classifiers.calibration import sigmoid
 from gridcomb.jit import compiled
 
 CLIP = 1e-7

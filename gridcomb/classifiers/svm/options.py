@@ -18,7 +18,7 @@ DECODINGS = {
 }
 
 
-@packable
+@packable("SVMOptions")
 class SVMOptions(Options):
     """A parameter left as None is searched."""
 

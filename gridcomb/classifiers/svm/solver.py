@@ -27,7 +27,7 @@ BLOCK_STEPS = 50_000
 REMEMBERED = 8  # fits to start from; a search turns back after fewer steps
 
 
-@packable
+@packable("Solution")
 @dataclass(frozen=True)
 class Solution:
     """f(x) = coef @ K(X[support], x) + bias."""

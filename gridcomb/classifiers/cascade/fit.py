@@ -1,0 +1,128 @@
+"""The thesis's three-stage recogniser: its options, and how it is fitted."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from gridcomb.classifiers.cascade.gates import NEVER, choose_gates, choose_reject
+from gridcomb.classifiers.cascade.model import CascadeModel, StageInput
+from gridcomb.classifiers.mlp import MLPOptions, Network, fit_mlp
+from gridcomb.classifiers.svm.fit import fit_svm
+from gridcomb.classifiers.svm.options import Positive, SVMOptions
+from gridcomb.classifiers.training import Training
+from gridcomb.errors import InputError, NotApplicable
+from gridcomb.features.distortion import distorted
+from gridcomb.features.scaling import fit_scaler
+from gridcomb.features.table import ImageFeatures, extract, feature_sets
+from gridcomb.options import Options
+from gridcomb.packing import packable
+
+__all__ = ["CascadeModel", "CascadeOptions", "fit_cascade"]
+
+CHEAP = ("projections-fine", "profiles-fine")
+FULL = ("projections-fine", "profiles-fine", "rings-fine", "kirsch-fine")
+USUAL_C = 8.0
+PENALTY = 0.05  # more than a network's default: one that is sure too soon lets errors through
+MOST_DISTORTED = 250_000  # copies in all, which bounds time and memory
+
+
+@packable("CascadeOptions")
+class CascadeOptions(Options):
+    """Feature sets are names, or tables like {"base": "kirsch", "kfill": 3}."""
+
+    cheap: tuple[ImageFeatures, ...] = feature_sets(CHEAP)
+    full: tuple[ImageFeatures, ...] = feature_sets(FULL)
+    first_hidden: int = Field(64, ge=1, le=10_000)
+    second_hidden: int = Field(128, ge=1, le=10_000)
+    distortions: int = Field(6, ge=0, le=100)  # bent copies of each image, for the networks
+    sigma: Positive | None = None
+    C: Positive | None = None
+    search: bool = False  # for a sigma or C left as None, in place of a rule of thumb
+    margin: float = Field(0.5, ge=0, le=100)  # each gate passes on this much more than it must
+    reliability: float | None = Field(None, gt=0, le=1)  # what the final reject aims for
+
+    @field_validator("cheap", "full", mode="before")
+    @classmethod
+    def _name_sets(cls, listed: Any) -> Any:
+        return feature_sets(listed)
+
+
+def fit_cascade(
+    training: Training, options: CascadeOptions, *, refit: bool = False, threads: int = 1
+) -> CascadeModel:
+    """Fit the stages on uint8 images (sample, height, width), then set the gates on validation.
+
+    With `refit`, the stages then learn from the validation rows too, and keep those gates.
+    """
+    refit, training = refit or training.folds is not None, training.with_validation()
+    if len(np.unique(training.y)) < 2 or not len(training.y_val):
+        raise InputError("a cascade needs two classes or more, and some samples for validation")
+    cheap, on_cheap = _prepare(training, options.cheap)
+    full, on_full = _prepare(training, options.full)
+    svm_options = _svm_options(options, on_full.X)
+
+    def networks(stage: StageInput, task: Training, hidden: int) -> tuple[Network, Network]:
+        """The network that the gates are set by, and the one that the cascade keeps."""
+        task = _with_distortions(task, stage, training.X, options.distortions)
+        settings = MLPOptions(hidden=hidden, penalty=PENALTY, learning_rate=0.3)
+        judged = fit_mlp(task, settings)
+        return judged, fit_mlp(task, settings, refit=True) if refit else judged
+
+    first, kept_first = networks(cheap, on_cheap, options.first_hidden)
+    second, kept_second = networks(full, on_full, options.second_hidden)
+    final = fit_svm(on_full, svm_options, threads=threads)
+    gates = choose_gates(
+        first.profiles(on_cheap.X_val),
+        second.profiles(on_full.X_val),
+        final.profiles(on_full.X_val),
+        training.y_val,
+        machine_cost=final.n_support.mean() / options.second_hidden,
+        margin=options.margin,
+    )
+    model = CascadeModel(cheap, full, first, second, final, gates)
+    if options.reliability is not None:
+        model = _with_reject(model, training, options.reliability)
+    if refit:
+        again = fit_svm(on_full, svm_options, final.parameters, refit=True, threads=threads)
+        final = replace(again, traces=final.traces)
+    return replace(model, first=kept_first, second=kept_second, final=final)
+
+
+def _prepare(training: Training, sets: tuple[ImageFeatures, ...]) -> tuple[StageInput, Training]:
+    """A stage's input, and the same task on its values."""
+    tables = extract(training.X, sets)
+    scalers = [fit_scaler(table, one.scale) for table, one in zip(tables, sets, strict=True)]
+    stage = StageInput(list(sets), scalers)
+    return stage, replace(training, X=stage.join(tables), X_val=stage(training.X_val))
+
+
+def _with_distortions(
+    task: Training, stage: StageInput, images: np.ndarray, copies: int
+) -> Training:
+    """Copies cost nothing at prediction, and let a small network settle far more images."""
+    n, rng = len(images), np.random.default_rng(task.seed)
+    rows = np.arange(n + min(copies * n, MOST_DISTORTED)) % n
+    X = np.empty((len(rows), task.X.shape[1]), np.float32)
+    X[:n], step = task.X, max(1, 2**22 // images[0].size)
+    for start in range(n, len(rows), step):
+        X[start : start + step] = stage(distorted(images[rows[start : start + step]], rng))
+    return replace(task, X=X, y=task.y[rows])
+
+
+def _svm_options(options: CascadeOptions, X: np.ndarray) -> SVMOptions:
+    if options.search:
+        return SVMOptions(sigma=options.sigma, C=options.C)
+    spread = float(X.var(axis=0, dtype=float).sum()) or 1.0
+    return SVMOptions(sigma=options.sigma or (spread / 2) ** 0.5, C=options.C or USUAL_C)
+
+
+def _with_reject(model: CascadeModel, training: Training, reliability: float) -> CascadeModel:
+    lead = choose_reject(model.profiles(training.X_val), training.y_val, reliability)
+    if lead == NEVER:
+        raise NotApplicable(
+            f"no final reject reaches a reliability of {reliability:g} "
+            f"on the {len(training.y_val):,} validation samples"
+        )
+    return replace(model, reject_below=lead)

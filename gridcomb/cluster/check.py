@@ -1,0 +1,78 @@
+"""No worker computes anything until it has shown this version and a view of the store."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from gridcomb.errors import RunError
+from gridcomb.store.folder import SCRATCH, Store
+from gridcomb.version import __version__
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+UNFIT = "unfit worker: "
+LISTED = 3
+
+
+@contextmanager
+def checked(client: "Client", store: Store) -> Iterator[Callable[..., Any]]:
+    """Check the workers that are there. Gives the function for tasks, which checks later ones."""
+    token = f"{SCRATCH}/{uuid.uuid4().hex}"  # a folder of the same name on another disk lacks it
+    store.put_file(token, b"")
+    try:
+        gate = _gate(__version__, store.address, token)
+        try:
+            answers = client.run(gate, on_error="return")
+        except OSError as error:
+            raise RunError.resumable(f"the scheduler does not answer: {error}") from None
+        if faults := sorted(filter(None, map(fault_in, answers.values()))):
+            more = [f"and {len(faults) - LISTED} more"] * (len(faults) > LISTED)
+            raise RunError("; ".join(faults[:LISTED] + more))
+        yield gate
+    finally:
+        with suppress(RunError):
+            store.remove(token)
+
+
+def fault_in(error: object) -> str:
+    return str(error).removeprefix(UNFIT) if str(error).startswith(UNFIT) else ""
+
+
+def _gate(version: str, address: str, token: str) -> Callable[..., Any]:
+    # A closure travels by value, so it runs where gridcomb is absent, as it may be on a scheduler.
+    def gate(*arguments: Any, dask_worker: Any = None) -> Any:
+        def unfit(fault: str) -> RuntimeError:
+            from socket import gethostname
+
+            from distributed import get_worker
+
+            worker = (dask_worker or get_worker()).address
+            return RuntimeError(f"{UNFIT}worker {worker} on {gethostname()} {fault}")
+
+        try:
+            from gridcomb.version import __version__ as found
+
+            if found != version:
+                raise unfit(f"has gridcomb {found}, not {version}")
+            from gridcomb.cluster.check import seen_store
+            from gridcomb.grid.execute import perform
+        except ImportError as error:
+            raise unfit(f"cannot import gridcomb ({error})") from None
+        try:
+            store = seen_store(address, token)
+        except Exception as error:
+            raise unfit(f"does not see the store {address} ({error})") from None
+        return perform(store, *arguments) if arguments else None
+
+    return gate
+
+
+@lru_cache(8)
+def seen_store(address: str, token: str) -> Store:
+    store = Store(address)
+    if not store.fs.exists(store.path(token)):
+        raise FileNotFoundError("it must be on a shared disk, or at an address such as s3://")
+    return store

@@ -1,0 +1,217 @@
+"""What the first lines of a text table show: its delimiter, decimal mark, title and header."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gridcomb.data.dataset import Columns
+from gridcomb.data.limits import LIMITS, within
+from gridcomb.data.readers.arrays import LABEL_NAMES
+from gridcomb.data.table import is_word, to_number
+from gridcomb.errors import InputError
+
+_NUMBER = re.compile(r"[+\-−]?(\d+([.,'’\xa0\u202f]\d+)*\.?|[.,]\d+)([eE][+-]?\d+)?")
+_SURE_COUNT = 8  # a first row that counts this far is column numbers, whatever lies below it
+_LIKELY_COUNT = 5  # and this far, if the samples are unlike it
+
+
+class Row(NamedTuple):
+    line: int  # the first, from 1
+    cells: list[str]  # stripped, without the empty ones at the end
+    raw: int  # how many cells there were before that
+
+    @property
+    def numbers(self) -> int:
+        return sum(map(is_number, self.cells))
+
+    @property
+    def comment(self) -> bool:
+        return self.cells[0].startswith(("#", "%"))
+
+
+@lru_cache(4096)
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def rows_of(path: Path, text: bytes, delimiter: str) -> Iterator[Row]:
+    """The rows that are not empty. A space as `delimiter` stands for any run of white space."""
+    lines = (line.decode() for line in io.BytesIO(text))
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
+    try:
+        for raw in reader:
+            cells = [cell.strip() for cell in raw]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield Row(line, cells, len(raw))
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(f"{path}, line {line}: a cell does not end; is a quote open?") from None
+
+
+def first_rows(path: Path, text: bytes, spaces: bool = True) -> tuple[str, list[Row]]:
+    """The delimiter that yields the most numbers, and the first rows as it splits them."""
+    lines, size = [], 0
+    for line in io.BytesIO(text):
+        within(path, columns=max(line.count(mark) for mark in b",;\t|"))
+        within(path, columns=len(line.split(None, LIMITS["columns"])))
+        lines.append(line)
+        size += len(line) if line.strip(b",;\t| \n") else 0
+        if (size > 30_000 and len(lines) > 12) or size > 3_000_000:
+            break
+    head = b"".join(lines)
+    candidates = {}
+    for delimiter in ",\t;| " if spaces else ",\t;|":
+        if delimiter == "," or delimiter.encode() in head:
+            with suppress(InputError):
+                if rows := list(islice(rows_of(path, head, delimiter), 200)):
+                    candidates[delimiter] = rows
+    if not candidates:
+        list(rows_of(path, head, ","))
+        raise InputError(f"{path}: there are no rows in this file")
+
+    def merit(delimiter: str) -> tuple[bool, float, bool]:
+        rows = candidates[delimiter][-30:]
+        # Spaces and commas also occur within cells, so they need a clear lead.
+        numbers = sum(row.numbers for row in rows) / (2 if delimiter == " " else 1)
+        splits = usual_width(rows) > 1 and (delimiter != " " or numbers > 0)
+        return splits, numbers, splits == (delimiter != ",")
+
+    delimiter = max(candidates, key=merit)
+    return delimiter, candidates[delimiter]
+
+
+def usual_width(rows: list[Row]) -> int:
+    samples = [row for row in rows if row.numbers and not row.comment] or rows
+    return Counter(len(row.cells) for row in samples).most_common(1)[0][0]
+
+
+def without_title(rows: list[Row], delimiter: str) -> list[Row]:
+    """Drop titles and comments from the top. A comment as wide as the table is its header."""
+    width = usual_width(rows)
+
+    def full(row: Row) -> bool:
+        filled = 1 + sum(map(bool, row.cells[1:]))  # a column of row names has no name
+        # "#DIV/0!" and the class "#" start samples, not comments.
+        sample = len(row.cells) == width and 2 * row.numbers >= width
+        return (sample or not row.comment) and 2 * filled > width and len(row.cells) >= width - 1
+
+    def wordy(row: Row) -> bool:
+        return not row.numbers and any(map(is_word, row.cells))
+
+    start = next((i for i, row in enumerate(rows) if full(row)), 0)
+    if any(row.numbers for row in rows[start:]):
+        for i, row in enumerate(rows[start : start + 10], start):
+            if full(row) and wordy(row) and all(len(r.cells) != width for r in rows[start:i]):
+                start = i
+    if wordy(rows[start]):
+        return rows[start:]
+    # With no header to end the preamble, a short row of numbers is a damaged sample.
+    for i, row in enumerate(rows[:start]):
+        if not row.comment and is_number(row.cells[0]):
+            return rows[i:]
+    if start and (above := rows[start - 1]).comment:
+        names = [above.cells[0].lstrip("#% "), *above.cells[1:]]
+        names = names[1:] if delimiter == " " and not names[0] else names
+        if len(names) == width and wordy(above):
+            return [above._replace(cells=names), *rows[start:]]
+    return rows[start:]
+
+
+def has_header(rows: list[Row], like: Columns | None) -> bool | None:
+    """Whether the first row names the columns; None if that cannot be told."""
+    first, body = rows[0].cells, [row.cells for row in rows[1:50]]
+    if like and like.names:
+        unlabelled = [name for i, name in enumerate(like.names) if i != like.label]
+        if first in (like.names, unlabelled):
+            return True
+    below = [[row[i] for row in body if i < len(row)] for i in range(len(first))]
+    numeric = [i for i, cells in enumerate(below) if 2 * sum(map(is_number, cells)) > len(cells)]
+    words = [i for i in numeric if is_word(first[i])]
+    fresh = [cell for cell, cells in zip(first, below, strict=True) if cell not in cells]
+    if not rows[0].numbers:
+        return any(map(is_word, fresh))
+    if len(words) > max(1, len(numeric) / 2):
+        return True
+    numbered = [first[i] for i in numeric if is_number(first[i])]
+    values = np.array([to_number(cell.replace(",", "."), ".") for cell in numbered])
+    count = _counting(numbered)
+    fractions = any(not cell.isdecimal() for i in numeric[:count] for cell in below[i])
+    unlike = fractions or any(_beyond(first[i], below[i]) for i in numeric[:count])
+    if count >= (_LIKELY_COUNT if unlike else _SURE_COUNT):
+        return _counting(body[0] if body else []) < _LIKELY_COUNT or None
+    # Columns may be named by numbers, such as wavelengths, with a word for the label only.
+    titled = any(cell.lower() in LABEL_NAMES for cell in fresh if cell != "Y")
+    ordered = len(np.unique(np.sign(np.diff(values)))) <= 1
+    unnamed = count == len(numbered) > 0 and (not first[0] or (count > 1 and words))  # by pandas
+    if body and ((titled and ordered) or unnamed):
+        return True
+    if like is not None:
+        return False
+    if words:
+        return None
+    if first in body or any(cell in below[i] for i, cell in enumerate(first) if i not in numeric):
+        return False  # it, or its label, comes again below
+    steps = np.diff(values[:-1] if len(numbered) == len(first) else values)
+    even = len(steps) >= 4 and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.05)
+    return None if even or count >= max(2, len(numbered) - 1) else False
+
+
+def _beyond(cell: str, column: list[str]) -> bool:
+    """Whether a number lies far outside a column of whole numbers."""
+    least, most = min(map(int, column)), max(map(int, column))
+    return not 2 * least - most <= to_number(cell, ".") <= 2 * most - least
+
+
+def _counting(cells: list[str]) -> int:
+    """How many cells count up from 0 or 1, if all do but perhaps a label column at either end."""
+    for run in (cells, cells[:-1], cells[1:]):
+        if run[:1] in (["0"], ["1"]) and run == [str(int(run[0]) + i) for i in range(len(run))]:
+            return len(run)
+    return 0
+
+
+def decimal_mark(path: Path, text: bytes, rows: list[Row], delimiter: str) -> str | None:
+    """The decimal mark, or None if no number has one. "1,234" alone could be either."""
+    marked = [
+        (row.line, cell)
+        for row in rows
+        for cell in row.cells
+        if ("," in cell or "." in cell) and is_number(cell)
+    ]
+    if not marked and delimiter != "," and b"," in text:
+        late = islice(re.finditer(rb"(?<=[\n\t;| ])-?\d+,\d+(?=[\n\t;| ])", text), 20)
+        marked = [(text.count(b"\n", 0, m.start()) + 1, m[0].decode()) for m in late]
+    votes: Counter[str] = Counter()
+    for _, cell in marked[:2000]:
+        if votes.total() == 100:
+            break
+        point, comma = to_number(cell, "."), to_number(cell, ",")
+        if np.isnan(point) != np.isnan(comma):
+            votes["." if np.isnan(comma) else ","] += 1
+    if votes or not marked:
+        return votes.most_common(1)[0][0] if votes else None
+    line, cell = next((found for found in marked if "," in found[1]), marked[0])
+    # Among tabs, 1.234 is a decimal unless its column also holds the likes of 876.
+    mixed = any(
+        any("." in cell for cell in column) and any(re.fullmatch(r"-?\d{3}", c) for c in column)
+        for column in zip_longest(*(row.cells for row in rows), fillvalue="")
+    )
+    if "," not in cell and (delimiter == "," or (delimiter != ";" and not mixed)):
+        return "."
+    raise InputError(
+        f"{path}, line {line}: the mark in {cell!r} may be for decimals or for thousands; "
+        'set `decimal` to "." or ","'
+    )

@@ -1,0 +1,39 @@
+"""Feature sets: the named tables of values that classifiers learn from."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gridcomb.data.dataset import Dataset
+from gridcomb.errors import InputError, unknown
+from gridcomb.features.table import ImageFeatures, extract
+from gridcomb.features.views import View
+
+THESIS_SETS = ["projections", "profiles", "rings", "kirsch"]
+FeatureSet = ImageFeatures | View
+
+
+def default_sets(dataset: Dataset) -> list[str]:
+    return list(dataset.views) or THESIS_SETS
+
+
+def feature_set_for(dataset: Dataset, base: str, /, **options: Any) -> FeatureSet:
+    """The feature set called `base`, among those that this data has."""
+    if dataset.images is not None:
+        return ImageFeatures.parse({**options, "base": base})
+    if base in THESIS_SETS and base not in dataset.views:
+        raise InputError(f"{base!r} needs images, but the data is a table; see `image_shape`")
+    if base not in dataset.views:
+        raise unknown("feature set", base, dataset.views)
+    return View.of(dataset, base, **options)
+
+
+def tables_of(
+    sets: Mapping[str, FeatureSet], views: Mapping[str, np.ndarray], images: np.ndarray | None
+) -> dict[str, np.ndarray]:
+    """Each feature set's unscaled values."""
+    if images is None:
+        return {name: views[one.base] for name, one in sets.items()}
+    measured = {name: one for name, one in sets.items() if isinstance(one, ImageFeatures)}
+    return dict(zip(measured, extract(images, list(measured.values())), strict=True))

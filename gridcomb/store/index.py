@@ -1,0 +1,121 @@
+"""A run's table of contents: its coordinates, and which artifact holds each result.
+
+It is written before work starts, so that an unfinished run can be opened for what it has.
+"""
+
+from contextlib import suppress
+from hashlib import sha256
+from typing import Any, NamedTuple, Self
+
+from pydantic import BaseModel, ValidationError
+
+from gridcomb.errors import InputError
+from gridcomb.store.folder import INDEX, Store
+
+FORMAT_VERSION = 1
+
+
+class Fit(NamedTuple):
+    """A classifier type on a member's or a joint's inputs."""
+
+    classifier: str
+    inputs: str
+
+    def name_in(self, row: str) -> str:
+        """Within a pool, a member's name says its type too."""
+        return self.inputs if self.classifier == row else f"{self.classifier}:{self.inputs}"
+
+
+class Batch(NamedTuple):
+    """Combiners whose decisions share an artifact: one key for each fold."""
+
+    combiners: list[str]
+    sizes: list[int]  # the values of `combiner_size` that it stands for
+    keys: list[str]
+
+
+class Cell(NamedTuple):
+    repeat: int
+    classifier: str
+    train_size: int
+    ensemble: str
+    batches: list[Batch]
+
+
+class Fitted(NamedTuple):
+    repeat: int
+    classifier: str
+    train_size: int
+    inputs: str
+    keys: list[str]
+
+
+class Roster(BaseModel):
+    members: list[Fit]
+    joints: list[Fit]
+
+
+class RuleEntry(BaseModel):
+    base: str
+    options: dict[str, Any]
+    family: str
+    trained: bool
+    builtin: bool
+
+
+class Index(BaseModel):
+    format_version: int = FORMAT_VERSION
+    attributes: dict[str, Any]
+    truth: str = ""  # labels, groups, layout and feature sets
+    images: str | None = None
+    parts: list[list[str]] = []  # by repeat, then fold
+    seeds: list[int]  # by repeat
+    train_sizes: list[int]
+    labels_used: list[int]
+    members: list[Fit] = []
+    rosters: dict[str, dict[str, Roster]] = {}  # by classifier, then ensemble
+    inputs: dict[str, list[str]] = {}  # the feature sets behind each member and joint
+    rules: dict[str, RuleEntry] = {}
+    combiner_sizes: dict[int, int | None]
+    fits: list[Fitted] = []
+    cells: list[Cell] = []
+    artifacts: list[str] = []  # all that the grid uses, intermediate ones included
+    recipe: str = ""  # a digest of all the above, which saved results carry too
+
+    def write(self, store: Store) -> None:
+        self.recipe = self._digest()
+        store.put_file(INDEX, self.model_dump_json().encode())
+
+    def _digest(self) -> str:
+        return sha256(self.model_dump_json(exclude={"recipe"}).encode()).hexdigest()
+
+    def stamp(self) -> dict[str, Any]:
+        """The attributes of its results."""
+        return self.attributes | {"format_version": self.format_version, "recipe": self.recipe}
+
+    @classmethod
+    def read(cls, store: Store) -> Self:
+        try:
+            text = store.fs.cat_file(store.path(INDEX))
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(f"{store.address} is not a run: it has no {INDEX}") from None
+        with suppress(ValidationError):
+            check_format(_Header.model_validate_json(text).format_version, store.address)
+            if (index := cls.model_validate_json(text)).recipe == index._digest():
+                return index
+        raise InputError(f"{store.address}/{INDEX} is damaged; run the grid again to rebuild it")
+
+
+class _Header(BaseModel):
+    format_version: int
+
+
+class NewerFormat(InputError):
+    pass
+
+
+def check_format(version: int, where: str) -> None:
+    if version > FORMAT_VERSION:
+        raise NewerFormat(
+            f"{where} has format {version}, from a newer gridcomb; upgrade to open it"
+        )
