@@ -1,11 +1,15 @@
 """Checked, immutable settings: the base of every table in a grid or cluster file."""
 
+import tomllib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from gridcomb.errors import InputError, unknown
+
+MAX_FILE_BYTES = 2**20
 
 
 class Options(BaseModel):
@@ -26,6 +30,17 @@ class Options(BaseModel):
             return cls.model_validate(dict(values))
         except ValidationError as error:
             raise InputError(": ".join(filter(None, [where, *_describe(error)]))) from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: over 1 MB, which is too large for a file of settings")
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
 def _describe(error: ValidationError) -> tuple[str, str]:

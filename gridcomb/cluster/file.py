@@ -13,8 +13,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from gridcomb.errors import InputError, unknown
-from gridcomb.grid.spec import MAX_FILE_BYTES, read_toml
-from gridcomb.options import Options
+from gridcomb.options import MAX_FILE_BYTES, Options, read_toml
 
 PATIENCE = 60.0
 Count = Annotated[int, Field(ge=1, le=100_000, strict=True)]

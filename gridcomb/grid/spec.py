@@ -1,7 +1,6 @@
 """The grid file: its form, and the ways of giving one."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,10 +10,9 @@ from pydantic import Field, PrivateAttr, field_validator
 
 from gridcomb.data.spec import DataSpec
 from gridcomb.errors import InputError, unknown
-from gridcomb.options import Options
+from gridcomb.options import Options, read_toml
 
 SHIPPED = Path(__file__).parents[1] / "grids"
-MAX_FILE_BYTES = 2**20
 Size = Annotated[int, Field(gt=0, strict=True)] | Literal["all"]
 Variants = dict[str, dict[str, Any]]
 
@@ -129,17 +127,6 @@ def grid_file(source: str | os.PathLike[str]) -> Path:
     if Path(source).suffix or len(Path(source).parts) > 1:
         raise InputError(f"{name}: no such file")
     raise unknown("grid", name, shipped_grids())
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: over 1 MB, which is too large for a file of settings")
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
 def plain(value: Any) -> Any:

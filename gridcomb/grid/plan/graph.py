@@ -19,6 +19,7 @@ class Task(NamedTuple):
     needs: tuple[str, ...]
     seconds: float  # a rough guess, as is `size`
     size: float  # bytes stored
+    stage: int = 0  # lower ones run first, so that a stopped run has its small sizes
 
     @property
     def kind(self) -> str:
