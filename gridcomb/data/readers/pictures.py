@@ -10,7 +10,10 @@ from gridcomb.data.dataset import Part
 from gridcomb.data.labels import as_labels
 from gridcomb.data.limits import within
 from gridcomb.data.readers.files import hidden, unreadable
+from gridcomb.data.readers.folders import labels_in_names, split_folders
 from gridcomb.errors import InputError
+
+__all__ = ["labels_in_names", "split_folders"]
 
 SUFFIXES = {
     *(".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"),
@@ -19,6 +22,28 @@ SUFFIXES = {
 LARGEST_SIDE = 128
 # Left open, Pillow would try every decoder it has, some of which start other programs.
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
+_SIGNATURES = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|BM.{4}\0{4}|GIF8[79]a|P[1-6]\s+(#|\d+\s+\d)|II\*\0|MM\0\*"
+    rb"|RIFF.{4}WEBP|.{4}ftypavif",
+    re.DOTALL,
+)
+
+
+def is_picture(path: Path) -> bool:
+    """By its extension, or else by how the file starts."""
+    if path.suffix.lower() in SUFFIXES:
+        return True
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return _SIGNATURES.match(file.read(16)) is not None
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def read_file(path: Path) -> Part:
+    return Part(str(path), [read_picture(path)], ids=np.array([path.name]))
 
 
 def image_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
@@ -35,7 +60,7 @@ def image_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
             continue
         if path.is_dir():
             files += image_files(path, (*above, folder.resolve()))
-        elif path.suffix.lower() in SUFFIXES:
+        elif is_picture(path):
             files.append(path)
     return files
 
@@ -55,7 +80,7 @@ def read_folder(folder: Path) -> Part:
     # Beside class folders, a loose image is a stray like any other file.
     filed = [file for file in files if file.parent != folder]
     names = [file.relative_to(folder).parts[0] for file in filed]
-    if {"train", "test"} <= set(names) and all(file.parent.parent != folder for file in filed):
+    if split_folders(folder) and all(file.parent.parent != folder for file in filed):
         raise InputError(f"{folder}: give its folders as `train` and `test`, each on its own")
     labels = as_labels(names, str(folder), lambda i: str(filed[i]), typed=False) if filed else None
     pictures, pixels = [], 0
@@ -63,8 +88,9 @@ def read_folder(folder: Path) -> Part:
         pictures.append(read_picture(file))
         within(folder, values=(pixels := pixels + pictures[-1].size))
     loose = len(files) - len(pictures)
-    notes = (f"{loose:,} images outside the class folders left out",) * bool(loose)
-    return Part(str(folder), pictures, labels, notes=notes)
+    notes = (f"{loose:,} images outside the class folders left out",) if loose else ()
+    ids = np.array([file.relative_to(folder).as_posix() for file in filed or files])
+    return Part(str(folder), pictures, labels, notes=notes, ids=ids)
 
 
 def read_picture(path: Path) -> np.ndarray:
