@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import numba
@@ -23,18 +24,24 @@ def compiled(function: Function) -> Function:
         return numba.njit(**settings)(function)
 
 
-class _Notice(event.Listener):
-    """Explains the pause, once, when one of our functions misses the cache."""
+@cache
+def announce_compiling() -> None:
+    print("Compiling gridcomb's inner loops; later runs reuse them.", file=sys.stderr)
 
-    given = False
+
+class on_compiling(event.Listener):
+    """Calls `callback` whenever one of our functions misses the cache."""
+
+    def __init__(self, callback: Callable[[], None]) -> None:
+        self.callback = callback
+        event.register("numba:compile", self)
 
     def on_start(self, event: Any) -> None:
-        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("gridcomb"):
-            self.given = True
-            print("Compiling gridcomb's inner loops; later runs reuse them.", file=sys.stderr)
+        if event.data["dispatcher"].py_func.__module__.startswith("gridcomb"):
+            self.callback()
 
     def on_end(self, event: Any) -> None:
         pass
 
 
-event.register("numba:compile", _Notice())
+on_compiling(announce_compiling)

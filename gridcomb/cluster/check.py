@@ -1,5 +1,6 @@
 """No worker computes anything until it has shown this version and a view of the store."""
 
+import pickle
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,24 +14,23 @@ from gridcomb.version import __version__
 if TYPE_CHECKING:
     from distributed import Client
 
-UNFIT = "unfit worker: "
 LISTED = 3
 
 
 @contextmanager
-def checked(client: "Client", store: Store) -> Iterator[Callable[..., Any]]:
-    """Check the workers that are there. Gives the function for tasks, which checks later ones."""
+def checked(client: "Client", store: Store, function: Callable[..., Any]) -> Iterator[Any]:
+    """Check the workers that are there. Gives `function`, wrapped so as to check later ones."""
     token = f"{SCRATCH}/{uuid.uuid4().hex}"  # a folder of the same name on another disk lacks it
     store.put_file(token, b"")
     try:
-        gate = _gate(__version__, store.address, token)
+        gate = _gate(__version__, store.address, token, pickle.dumps(function))
         try:
             answers = client.run(gate, on_error="return")
         except OSError as error:
             raise RunError.resumable(f"the scheduler does not answer: {error}") from None
         if faults := sorted(filter(None, map(fault_in, answers.values()))):
-            more = [f"and {len(faults) - LISTED} more"] * (len(faults) > LISTED)
-            raise RunError("; ".join(faults[:LISTED] + more))
+            more = f"; and {len(faults) - LISTED} more" if len(faults) > LISTED else ""
+            raise RunError("; ".join(faults[:LISTED]) + more)
         yield gate
     finally:
         with suppress(RunError):
@@ -38,10 +38,10 @@ def checked(client: "Client", store: Store) -> Iterator[Callable[..., Any]]:
 
 
 def fault_in(error: object) -> str:
-    return str(error).removeprefix(UNFIT) if str(error).startswith(UNFIT) else ""
+    return getattr(error, "worker_fault", "")
 
 
-def _gate(version: str, address: str, token: str) -> Callable[..., Any]:
+def _gate(version: str, address: str, token: str, function: bytes) -> Callable[..., Any]:
     # A closure travels by value, so it runs where gridcomb is absent, as it may be on a scheduler.
     def gate(*arguments: Any, dask_worker: Any = None) -> Any:
         def unfit(fault: str) -> RuntimeError:
@@ -50,7 +50,9 @@ def _gate(version: str, address: str, token: str) -> Callable[..., Any]:
             from distributed import get_worker
 
             worker = (dask_worker or get_worker()).address
-            return RuntimeError(f"{UNFIT}worker {worker} on {gethostname()} {fault}")
+            error = RuntimeError()
+            vars(error)["worker_fault"] = f"worker {worker} on {gethostname()} {fault}"
+            return error
 
         try:
             from gridcomb.version import __version__ as found
@@ -58,14 +60,13 @@ def _gate(version: str, address: str, token: str) -> Callable[..., Any]:
             if found != version:
                 raise unfit(f"has gridcomb {found}, not {version}")
             from gridcomb.cluster.check import seen_store
-            from gridcomb.grid.execute import perform
         except ImportError as error:
             raise unfit(f"cannot import gridcomb ({error})") from None
         try:
             store = seen_store(address, token)
         except Exception as error:
             raise unfit(f"does not see the store {address} ({error})") from None
-        return perform(store, *arguments) if arguments else None
+        return pickle.loads(function)(store, *arguments) if arguments else None
 
     return gate
 

@@ -15,7 +15,7 @@ from pydantic import Field, field_validator, model_validator
 from gridcomb.errors import InputError, unknown
 from gridcomb.options import MAX_FILE_BYTES, Options, read_toml
 
-PATIENCE = 60.0
+WAIT_SECONDS = 60.0
 Count = Annotated[int, Field(ge=1, le=100_000, strict=True)]
 _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):(?P<port>\d{1,5})/?")
 
@@ -26,7 +26,9 @@ def _needs(module: str, extra: str) -> None:
 
 
 class Cluster(Options):
-    wait: float = Field(PATIENCE, gt=0)  # seconds without any worker, after which a run gives up
+    wait: float = Field(
+        WAIT_SECONDS, gt=0
+    )  # seconds without any worker, after which a run gives up
 
     def at(self, folder: Path) -> Self:
         """With its relative paths taken from `folder`."""

@@ -6,35 +6,28 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 from inspect import signature
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from gridcomb.cluster.file import Queue
-from gridcomb.cluster.supervisor import ENVIRONMENT, Crew, Post
+from gridcomb.cluster.host import ENVIRONMENT
+from gridcomb.cluster.supervisor import Pool, Slot
 from gridcomb.errors import InputError, RunError, unknown
 
 LISTINGS = {"slurm": "squeue --me -h -o %i", "pbs": "qstat", "sge": "qstat", "lsf": "bjobs"}
 LOOK_SECONDS = 2, 30  # the queue is asked ever less often, and only about jobs without workers
 OURS = {"scheduler", "name", "cores", "memory", "processes", "nanny", "python", "security"}
 OURS |= {"protocol", "worker_command", "self", "base_class_kwargs"}
-SETTINGS = {
-    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": False,
-    # Workers hold no results to spill, and one that pauses would never resume.
-    **{f"DASK_DISTRIBUTED__WORKER__MEMORY__{step}": False for step in ("TARGET", "SPILL", "PAUSE")},
-    "DASK_DISTRIBUTED__WORKER__DAEMON": False,  # users' estimators may start processes
-}
 
 
 def job_of(queue: Queue, address: str, name: str, cores: int, *flags: str, **defaults: Any) -> Any:
     job = _job_class(queue)
     options: dict[str, Any] = {"job_name": "gridcomb"} | defaults | queue.job
-    exports = [f"export {key}={value}" for key, value in (ENVIRONMENT | SETTINGS).items()]
+    exports = [f"export {key}={value}" for key, value in ENVIRONMENT.items()]
     flags += "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     if queue.host.startswith("127."):  # by default it listens on every interface
         flags += "--host", queue.host
@@ -65,82 +58,67 @@ def check_jobs(queue: Queue) -> None:
         raise InputError(f"{command} is not on PATH; run gridcomb where jobs are submitted")
 
 
-class _Job(Post):
+class _Job(Slot):
     cores = 1
     id: str | None = None
-    worker_name = ""
 
 
-class Jobs(Crew):
-    """`folder` is private and short-lived; `present` gives the names of the workers."""
+class Jobs(Pool):
+    """`folder` is private and short-lived."""
 
-    posts: list[_Job]
+    slots: list[_Job]
 
-    def __init__(
-        self,
-        queue: Queue,
-        address: str,
-        tls: dict[str, str] | None,
-        folder: Path,
-        present: Callable[[], Collection[Any]],
-    ) -> None:
+    def __init__(self, queue: Queue, address: str, tls: Any, folder: Path) -> None:
         super().__init__([])
         for first in range(0, queue.workers, queue.cores):
-            self.posts.append(post := _Job(f"a {queue.kind} job"))
-            post.cores = min(queue.cores, queue.workers - first)
-        self.queue, self.address, self.present, self.flags = queue, address, present, []
+            self.slots.append(slot := _Job(f"a {queue.kind} job"))
+            slot.cores = min(queue.cores, queue.workers - first)
+        self.queue, self.address, self.flags = queue, address, []
         for key, text in (tls or {}).items():
             (folder / key).touch(0o600)
             (folder / key).write_text(text)
             self.flags += ["--" + key.replace("_worker", "").replace("_", "-"), str(folder / key)]
         self.logs = Path(queue.job.get("log_directory", folder))
-        self.serial, self.began, self.looked = count(), time.monotonic(), time.monotonic()
+        self.began = self.looked = time.monotonic()
         self.submitter = ThreadPoolExecutor(1)  # so that an interrupt loses no job's id
 
-    def tend(self) -> None:
-        present = {str(name).partition("-")[0] for name in self.present()}
-        absent = [post for post in self.posts if post.id and post.worker_name not in present]
-        for post in self.posts:
-            post.joined |= post.worker_name in present
+    def collect_ended(self, present: set[str]) -> None:
+        absent = [slot for slot in self.slots if slot.id and slot.name not in present]
         now, (soonest, latest) = time.monotonic(), LOOK_SECONDS
-        if absent and now - self.looked > min(latest, max(soonest, (now - self.began) / 10)):
-            self._drop_ended(absent)
-        for post in self.posts:
-            if not post.id and now >= post.due:
-                self.submitter.submit(self._submit, post).result()
-        super().tend()
-
-    def _drop_ended(self, absent: list[_Job]) -> None:
+        if not absent or now - self.looked < min(latest, max(soonest, (now - self.began) / 10)):
+            return
         self.looked, listing = time.monotonic(), _call(LISTINGS[self.queue.kind])
         if listing.returncode:
             return
         listed = re.findall(r"^\s*(\d+)", listing.stdout, re.MULTILINE)
-        for post in absent:
-            if post.id not in listed:
-                post.last_words, post.id, post.worker_name = self._last_words(post), None, ""
-                post.vacated()
+        for slot in absent:
+            if slot.id not in listed:
+                slot.last_output, slot.id = self._last_output(slot), None
+                slot.ended()
 
-    def _last_words(self, post: _Job) -> str:
-        for log in sorted(self.logs.glob(f"*[-.eo]{post.id}*")):
+    def _last_output(self, slot: _Job) -> str:
+        for log in sorted(self.logs.glob(f"*[-.eo]{slot.id}*")):
             with suppress(OSError, IndexError):
                 lines = log.read_text(errors="replace").strip().splitlines()
                 return ([line for line in lines if "Error" in line] or lines)[-1][:300]
-        return f"job {post.id} ended and left no log in {self.logs}"
+        return f"job {slot.id} ended and left no log in {self.logs}"
 
-    def _submit(self, post: _Job) -> None:
-        post.worker_name = f"job{next(self.serial)}"
-        place = self.address, post.worker_name, post.cores
+    def start(self, slot: _Job) -> None:
+        self.submitter.submit(self._submit, slot).result()
+
+    def _submit(self, slot: _Job) -> None:
+        place = self.address, slot.name, slot.cores
         job = job_of(self.queue, *place, *self.flags, log_directory=str(self.logs))
         answer = _call(job.submit_command, job.job_script())
         if not answer.returncode and (match := re.search(job.job_id_regexp, answer.stdout)):
-            post.id = match["job_id"]
+            slot.id = match["job_id"]
         else:
-            post.last_words = " ".join((answer.stderr or answer.stdout).split())
-            post.vacated()
+            slot.last_output = " ".join((answer.stderr or answer.stdout).split())
+            slot.ended()
 
     def stop(self) -> None:
         self.submitter.shutdown()
-        if ids := " ".join(post.id for post in self.posts if post.id):
+        if ids := " ".join(slot.id for slot in self.slots if slot.id):
             _call(f"{_job_class(self.queue).cancel_command} {ids}")
 
 

@@ -5,15 +5,14 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gridcomb.cluster.file import (
-    PATIENCE,
     SSH,
+    WAIT_SECONDS,
     Cluster,
     Existing,
     Local,
@@ -21,16 +20,18 @@ from gridcomb.cluster.file import (
     Remote,
     Started,
 )
+from gridcomb.cluster.host import COMPILING
 from gridcomb.cluster.jobs import Jobs, check_jobs
-from gridcomb.cluster.supervisor import WORKER, Process, Processes, local_processes
-from gridcomb.cluster.worker import start_worker
+from gridcomb.cluster.supervisor import Host, Hosts, Pool
 from gridcomb.errors import InputError, RunError
+from gridcomb.jit import announce_compiling
 
 if TYPE_CHECKING:
-    from distributed import Client, SpecCluster
+    from distributed import Client, SpecCluster, Worker
 
 PROCESS_SECONDS = 15  # less work than this is done in threads before processes have paid off
 CONNECT_SECONDS, CLOSE_SECONDS, ASK_SECONDS, NOTE_SECONDS = 10, 1, 5, 20
+HOST = ["-P", "-m", "gridcomb.cluster.host"]  # -P: the current folder shadows nothing
 logger = logging.getLogger("gridcomb")
 
 
@@ -38,24 +39,25 @@ class Workers:
     """A client, and the care that its cluster needs while work goes on."""
 
     def __init__(
-        self, client: "Client", patience: float = PATIENCE, tend: Callable[[], None] = lambda: None
+        self, client: "Client", wait: float = WAIT_SECONDS, pool: Pool | None = None
     ) -> None:
-        self.client, self.patience, self.tend = client, patience, tend
-        self.staffed, self.noted = time.monotonic(), False
+        self.client, self.wait, self.pool = client, wait, pool
+        self.last_seen, self.noted = time.monotonic(), False
 
     def watch(self, busy: bool) -> None:
-        """Replace what is lost; give up after `patience` seconds without any worker."""
-        self.tend()
-        quiet = time.monotonic() - self.staffed
-        if not busy and quiet < min(self.patience / 2, ASK_SECONDS):
+        """Replace what is lost; give up after `wait` seconds without any worker."""
+        if self.pool:
+            self.pool.maintain(list(self.client.cluster.scheduler.aliases))
+        quiet = time.monotonic() - self.last_seen
+        if not busy and quiet < min(self.wait / 2, ASK_SECONDS):
             return
         if busy or self._running():
-            self.staffed = time.monotonic()
-        elif quiet > self.patience:
-            raise RunError.resumable(f"there has been no worker for {self.patience:g} s")
+            self.last_seen = time.monotonic()
+        elif quiet > self.wait:
+            raise RunError.resumable(f"there has been no worker for {self.wait:g} s")
         elif quiet > NOTE_SECONDS and not self.noted:
             self.noted = True
-            logger.warning("Waiting for workers, for up to %g s.", self.patience)
+            logger.warning("Waiting for workers, for up to %g s.", self.wait)
 
     def _running(self) -> bool:
         """A worker that has paused for lack of memory does not count."""
@@ -77,69 +79,63 @@ def check_tools(cluster: Cluster) -> None:
 
 
 @contextmanager
-def launched(cluster: Cluster, seconds: float) -> Iterator[Workers]:
-    """The cluster's workers, for about `seconds` of work."""
+def launched(cluster: Cluster, seconds: float, modules: Sequence[str] = ()) -> Iterator[Workers]:
+    """The cluster's workers, for about `seconds` of work that will import `modules`."""
     with ExitStack() as stack:
         if isinstance(cluster, Existing):
             yield Workers(_connect(stack, cluster), cluster.wait)
             return
         assert isinstance(cluster, Started)
-        if crew := _processes(cluster, seconds):
-            stack.callback(crew.stop)
-            crew.start()
+        pool: Pool | None = None
+        hosts = Hosts(_hosts(cluster, seconds, modules))
+        stack.callback(hosts.stop)
+        for host in hosts.slots:
+            host.spawn()
         dask, tls = _scheduler(stack, cluster)
-        address = dask.scheduler_address
-        tend: Callable[[], None] = lambda: None  # noqa: E731
-        if crew:
-            stack.callback(crew.stop)  # before the scheduler, which would wait for them
-            crew.join({"address": address, "tls": tls, "memory": cluster.memory})
-            tend = crew.tend
+        if hosts.slots:
+            stack.callback(hosts.stop)  # before the scheduler, which would wait for them
+            hosts.settings = {
+                "address": dask.scheduler_address,
+                "tls": tls,
+                "memory": cluster.memory,
+            }
+            (pool := hosts).maintain([])
         elif isinstance(cluster, Queue):
-            tend = _jobs(stack, cluster, dask, tls).tend
+            pool = _jobs(stack, cluster, dask, tls)
         else:
-            worker = dask.sync(start_worker, address, cluster.workers or _cores())
+            worker = dask.sync(_thread_worker, dask.scheduler_address, cluster.workers)
             stack.callback(_briefly, dask.sync, worker.close, executor_wait=False)
-        yield Workers(_client(stack, dask), cluster.wait, tend)
+        client = _client(stack, dask)
+        client.subscribe_topic(COMPILING, lambda event: announce_compiling())
+        yield Workers(client, cluster.wait, pool)
 
 
-def _cores() -> int:
-    from dask.system import CPU_COUNT
+async def _thread_worker(address: str, threads: int | None) -> "Worker":
+    import dask
+    from distributed import Worker
 
-    return CPU_COUNT
-
-
-def _processes(cluster: Started, seconds: float) -> Processes | None:
-    if isinstance(cluster, SSH):
-        return _hosts(cluster)
-    if not isinstance(cluster, Local) or cluster.processes is False:
-        return None
-    if cluster.processes or cluster.memory or seconds > PROCESS_SECONDS:
-        return local_processes(cluster.workers or _cores(), _hear)
-    return None
+    with dask.config.set({"distributed.worker.profile.enabled": False}):
+        here: Any = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+        return await Worker(address, nthreads=threads, memory_limit=0, **here)
 
 
-def _hear(line: str) -> None:
-    """Of all that local workers print, only the reason for a pause is passed on."""
-    if line.startswith("Compiling gridcomb"):
-        _say_once(line)
-
-
-@cache
-def _say_once(line: str) -> None:
-    print(line, file=sys.stderr)
-
-
-def _hosts(cluster: SSH) -> Processes:
+def _hosts(cluster: Started, seconds: float, modules: Sequence[str]) -> list[Host]:
+    if isinstance(cluster, Local):
+        wanted = cluster.processes or cluster.memory or seconds > PROCESS_SECONDS
+        here = Host("a worker", [sys.executable, *HOST, *modules], cluster.workers)
+        return [here] if wanted and cluster.processes is not False else []
+    if not isinstance(cluster, SSH):
+        return []
     # distributed.SSHCluster would put the TLS key on each host's command line.
     ssh = ["ssh", *cluster.ssh_options, "-T"]
     for option in "BatchMode=yes", "ConnectTimeout=10", "ServerAliveInterval=30":
         ssh += ["-o", option]
-    command, posts = " ".join([cluster.python, *WORKER, "host"]), []
-    for k, host in enumerate(cluster.hosts):
+    command, hosts = " ".join([cluster.python, *HOST, *modules]), []
+    for k, name in enumerate(cluster.hosts):
         share = cluster.workers and len(range(k, cluster.workers, len(cluster.hosts)))
         if share != 0:
-            posts.append(Process(f"host {host}", [*ssh, host, command], count=share))
-    return Processes(posts, 1.5, lambda line: None)
+            hosts.append(Host(f"host {name}", [*ssh, name, command], share))
+    return hosts
 
 
 def _jobs(stack: ExitStack, queue: Queue, dask: "SpecCluster", tls: dict[str, str] | None) -> Jobs:
@@ -150,8 +146,7 @@ def _jobs(stack: ExitStack, queue: Queue, dask: "SpecCluster", tls: dict[str, st
             f"cannot write to {queue.folder}: {error.strerror}; set `folder`"
         ) from None
     stack.callback(shutil.rmtree, folder, ignore_errors=True)
-    names = dask.scheduler.aliases
-    jobs = Jobs(queue, dask.scheduler_address, tls, Path(folder), lambda: list(names))
+    jobs = Jobs(queue, dask.scheduler_address, tls, Path(folder))
     stack.callback(jobs.stop)
     return jobs
 

@@ -1,4 +1,4 @@
-"""Keeping workers alive: processes here or behind `ssh`, each replaced when it ends."""
+"""Keeping batch jobs and worker hosts going: each is started anew when it ends."""
 
 import json
 import logging
@@ -7,158 +7,129 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
-import psutil
-
 from gridcomb.errors import RunError
 
-WORKER = ["-P", "-m", "gridcomb.cluster.worker"]  # -P: the current folder shadows nothing
-JOINED = "gridcomb: joined the scheduler"
-TRIES, RETRY_SECONDS = 3, 60
-ENVIRONMENT = {
-    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
-    # Otherwise malloc returns and refetches the pages of every temporary array and kernel cache.
-    "MALLOC_TRIM_THRESHOLD_": str(2**30),
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_ARENA_MAX": "1",
-}
+TRIES, RETRY_SECONDS, STOP_SECONDS = 3, 60, 1.5
 logger = logging.getLogger("gridcomb")
 
 
 @dataclass
-class Post:
-    """A place for one process or job, and how filling it has gone."""
+class Slot:
+    """A place for one host process or batch job, and how starting it has gone."""
 
-    name: str
+    label: str
+    name: str = ""  # Dask names its workers NAME, or NAME-0, NAME-1 and so on
     joined: bool = False
-    misses: int = 0  # in a row, that ended without reaching the scheduler
-    last_words: str = ""
-    due: float = 0
+    failed_starts: int = 0  # in a row
+    last_output: str = ""
+    retry_at: float = 0
 
-    def vacated(self) -> None:
-        self.misses, self.joined = 0 if self.joined else self.misses + 1, False
-        self.due = time.monotonic() + RETRY_SECONDS * (self.misses >= TRIES)
+    def ended(self) -> None:
+        self.failed_starts = 0 if self.joined else self.failed_starts + 1
+        self.joined, self.name = False, ""
+        self.retry_at = time.monotonic() + RETRY_SECONDS if self.failing else 0
 
     @property
-    def hopeless(self) -> bool:
-        return self.misses >= TRIES and not self.joined
+    def failing(self) -> bool:
+        return self.failed_starts >= TRIES and not self.joined
 
 
-class Crew:
-    """Call `tend` every so often, and `stop` at the end."""
+class Pool:
+    """Call `maintain` every so often, with the names of the workers, and `stop` at the end."""
 
-    def __init__(self, posts: Sequence[Post]) -> None:
-        self.posts, self.warned = posts, set[str]()
+    def __init__(self, slots: Sequence[Slot]) -> None:
+        self.slots, self.warned, self.starts = slots, set[str](), 0
 
-    def tend(self) -> None:
-        hopeless = {
-            p.name: f"{p.name} did not start: {p.last_words}" for p in self.posts if p.hopeless
-        }
-        if all(post.hopeless for post in self.posts):
-            raise RunError.resumable(next(iter(hopeless.values())).rstrip("."))
-        if any(post.joined for post in self.posts):
-            for name in hopeless.keys() - self.warned:
-                self.warned.add(name)
-                logger.warning("%s; going on without it", hopeless[name].rstrip("."))
+    def maintain(self, workers: Collection[Any]) -> None:
+        present = {str(name).partition("-")[0] for name in workers}
+        for slot in self.slots:
+            slot.joined |= slot.name in present
+        self.collect_ended(present)
+        for slot in self.slots:
+            if not slot.name and time.monotonic() >= slot.retry_at:
+                slot.name, self.starts = f"slot{self.starts}", self.starts + 1
+                self.start(slot)
+        reasons = {slot.label: slot.last_output.rstrip(".") for slot in self.slots if slot.failing}
+        if any(slot.joined for slot in self.slots):
+            for label in reasons.keys() - self.warned:
+                self.warned.add(label)
+                logger.warning("%s did not start: %s; going on without it", label, reasons[label])
+        if all(slot.failing for slot in self.slots):
+            raise RunError.resumable("{} did not start: {}".format(*min(reasons.items())))
+
+    def collect_ended(self, present: set[str]) -> None:
+        raise NotImplementedError
+
+    def start(self, slot: Any) -> None:
+        raise NotImplementedError
 
 
-class Process(Post):
-    """It reads its orders from stdin, which no one else can see, and ends when that closes."""
+class Host(Slot):
+    """A process that runs `gridcomb.cluster.host`, here or behind `ssh`."""
 
-    def __init__(self, name: str, command: list[str], **orders: Any) -> None:
-        super().__init__(name)
-        self.command, self.orders = command, orders
-        self.child: subprocess.Popen[bytes] | None = None
+    def __init__(self, label: str, command: list[str], count: int | None) -> None:
+        super().__init__(label)
+        self.command, self.count = command, count
+        self.process: subprocess.Popen[bytes] | None = None
 
-    def start(self, hear: Callable[[str], None]) -> None:
-        path = {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-        pipe, environment = subprocess.PIPE, {**os.environ, **ENVIRONMENT, **path}
-        self.child = subprocess.Popen(
+    def spawn(self) -> None:
+        path = os.pathsep.join(map(str, sys.path))
+        pipe, environment = subprocess.PIPE, os.environ | {"PYTHONPATH": path}
+        self.process = subprocess.Popen(
             self.command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, env=environment
         )
-        self.reader = threading.Thread(target=self._read, args=(self.child.stdout, hear))
-        self.reader.daemon = True
+        self.reader = threading.Thread(target=self._read, args=[self.process.stdout], daemon=True)
         self.reader.start()
 
-    def _read(self, output: IO[bytes], hear: Callable[[str], None]) -> None:
+    def _read(self, output: IO[bytes]) -> None:
         with output:
-            for data in iter(lambda: output.readline(2000), b""):
-                if line := data.decode(errors="replace").strip():
-                    self.joined, self.last_words = self.joined or line == JOINED, line
-                    hear(line)
+            for line in iter(lambda: output.readline(2000), b""):
+                self.last_output = line.decode(errors="replace").strip() or self.last_output
 
-    def tell(self, orders: dict[str, Any]) -> None:
-        if self.child and self.child.stdin:
+    def send(self, settings: dict[str, Any] | None) -> None:
+        """Write to its stdin, which no one else can see. None closes that, and so ends it."""
+        if self.process and (stdin := self.process.stdin):
             with suppress(OSError):  # it has ended already
-                self.child.stdin.write(json.dumps(orders | self.orders).encode() + b"\n")
-                self.child.stdin.flush()
+                if settings is None:
+                    return stdin.close()
+                stdin.write(json.dumps(settings).encode() + b"\n")
+                stdin.flush()
 
-    def dismiss(self) -> None:
-        if self.child and self.child.stdin:
-            with suppress(OSError):
-                self.child.stdin.close()
-
-    def reap(self, deadline: float) -> None:
-        if self.child:
+    def wait(self, deadline: float) -> None:
+        if self.process:
             self.reader.join(max(0, deadline - time.monotonic()))
-            if self.reader.is_alive() and self.child.poll() is None:
-                kill_children(self.child.pid)
-            self.child.kill()
-            self.child.wait()
-            self.child = None
+            self.process.kill()
+            self.process.wait()
+            self.process = None
 
 
-class Processes(Crew):
-    """They can start, and do their imports, before there is a scheduler to `join`."""
+class Hosts(Pool):
+    """They can be spawned, and do their imports, before there are `settings` to send."""
 
-    posts: Sequence[Process]
+    slots: Sequence[Host]
+    settings: dict[str, Any]
 
-    def __init__(self, posts: Sequence[Process], grace: float, hear: Callable[[str], None]) -> None:
-        super().__init__(posts)
-        self.grace, self.hear = grace, hear
-        self.orders: dict[str, Any] = {}
+    def collect_ended(self, present: set[str]) -> None:
+        for host in self.slots:
+            if host.process and (code := host.process.poll()) is not None:
+                host.send(None)
+                host.wait(time.monotonic() + STOP_SECONDS)
+                host.joined |= code < 0  # being killed says nothing against the next try
+                host.ended()
 
-    def start(self) -> None:
-        for post in self.posts:
-            post.start(self.hear)
-
-    def join(self, orders: dict[str, Any]) -> None:
-        self.orders = orders
-        for post in self.posts:
-            post.tell(orders)
-
-    def tend(self) -> None:
-        for post in self.posts:
-            if post.child and (code := post.child.poll()) is not None:
-                post.dismiss()
-                post.reap(time.monotonic() + self.grace)
-                post.joined |= code < 0  # being killed says nothing against the next try
-                post.vacated()
-            if not post.child and time.monotonic() >= post.due:
-                post.start(self.hear)
-                post.tell(self.orders)
-        super().tend()
+    def start(self, host: Host) -> None:
+        if not host.process:
+            host.spawn()
+        host.send(self.settings | {"name": host.name, "count": host.count})
 
     def stop(self) -> None:
-        for post in self.posts:
-            post.dismiss()
-        deadline = time.monotonic() + self.grace
-        for post in self.posts:
-            post.reap(deadline)
-
-
-def local_processes(count: int, hear: Callable[[str], None]) -> Processes:
-    posts = [Process("a worker", [sys.executable, *WORKER]) for _ in range(count)]
-    return Processes(posts, 0.3, hear)
-
-
-def kill_children(pid: int) -> None:
-    """A user's estimator may have started processes of its own."""
-    with suppress(psutil.Error):
-        for child in psutil.Process(pid).children(recursive=True):
-            with suppress(psutil.Error):
-                child.kill()
+        for host in self.slots:
+            host.send(None)
+        deadline = time.monotonic() + STOP_SECONDS
+        for host in self.slots:
+            host.wait(deadline)

@@ -80,7 +80,7 @@ def execute(
     """
     ended: dict[str, Failure | None] = {}
     jobs, suspects = _jobs(tasks, own_code), set[str]()
-    with checked(workers.client, store) as gate:
+    with checked(workers.client, store, perform) as gate:
         while left := [task for task in tasks if task.key not in ended]:
             for task in left:
                 if failure := _inherited([ended.get(key) for key in task.needs]):

@@ -8,7 +8,7 @@ import pytest
 from gridcomb.cluster.launch import PROCESS_SECONDS
 from gridcomb.errors import RunError
 from gridcomb.grid.runner import launcher
-from tests.clusters.bench import alive, assert_undisturbed, listening
+from tests.clusters.bench import alive, assert_undisturbed, listening, until
 
 UNGUARDED = """
 import sys, tomllib, gridcomb
@@ -28,10 +28,10 @@ def test_the_default_cluster_listens_on_loopback_only_and_leaves_nothing(seconds
         started = set(me.children(recursive=True)) - others
         ports = set(listening([me, *started])) - ports_before
         assert sum(workers.client.nthreads().values()) == 2
-    assert len(started) == children
-    assert len(ports) == 2 * (1 + max(children, 1))  # Dask's own and HTTP, for each of them
+    assert len(started) >= children and bool(started) == bool(children)
     assert {port.ip for port in ports} == {"127.0.0.1"}
-    assert not alive(started) and not ports & set(listening([me]))
+    until(lambda: not alive(started))
+    assert not ports & set(listening([me]))
 
 
 def test_a_script_needs_no_guard_and_hears_nothing_from_its_workers(bench):

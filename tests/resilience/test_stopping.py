@@ -20,14 +20,14 @@ def test_a_stopped_run_leaves_no_process_and_can_be_opened_and_resumed(
 ):
     with bench.fault("hold"):  # the run must end although a task never does
         run = bench.start("--cluster", bench.processes(processes=processes, workers=1))
-        bench.held(run)
+        workers = bench.held(run)
         children = run.children(recursive=True)
-        assert len(children) == processes
+        assert bool(children) == processes
         # A terminal sends Ctrl-C to the whole group; kill sends to one process.
         (os.killpg if number == signal.SIGINT else os.kill)(run.pid, number)
         messages = bench.finish(run, code)
         if code == 130:
-            assert messages.endswith("gridcomb: interrupted\n") and not alive(children)
+            assert messages.endswith("gridcomb: interrupted\n") and not alive(workers)
         until(lambda: not alive(children))
     partial = bench.results()
     assert (partial.status.sel(combiner="scripted") == "missing").all()
@@ -41,9 +41,11 @@ def test_a_stopped_run_leaves_no_process_and_can_be_opened_and_resumed(
 def test_killed_workers_are_replaced(bench):
     with bench.fault("hold"):
         run = bench.start("--cluster", bench.processes())
-        bench.held(run)
-        for worker in run.children():
+        for worker in bench.held(run):
             worker.kill()
+        bench.held(run, 2)
+        for host in run.children():
+            host.kill()
     bench.finish(run)
     assert_undisturbed(bench.results())
 
