@@ -2,11 +2,14 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,11 +20,25 @@ def compiled(function: Function) -> Function:
     The disk cache notices edits to the function's own file only, so a compiled function
     calls none from another file.
     """
-    settings: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **settings)(function)
-    except RuntimeError:  # neither the install nor the home folder is writable
-        return numba.njit(**settings)(function)
+    dispatcher: Any = numba.njit(function, nogil=True, fastmath=True, error_model="numpy")
+    with suppress(RuntimeError):  # neither the install nor the home folder is writable
+        dispatcher._cache = _OptionalCache(function)
+    return dispatcher
+
+
+class _OptionalCache(FunctionCache):
+    """What `cache=True` gives, except that a full quota or an unreadable file fails no fit."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(OSError):
+            return super().load_overload(*arguments)
+
+    def save_overload(self, *arguments: Any) -> None:
+        try:
+            super().save_overload(*arguments)
+        except OSError:
+            with suppress(OSError):  # the index is written first, and may now name stale code
+                Path(self._cache_file._index_path).unlink()
 
 
 @cache

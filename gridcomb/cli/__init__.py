@@ -1,6 +1,7 @@
 """The command line. Commands parse, call the library and print; they import it only when run."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -49,6 +50,10 @@ def _options(
 
 
 def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe's cp1252 cannot hold every label
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    os.environ["VECLIB_MAXIMUM_THREADS"] = "1"  # macOS's BLAS takes no limit once it is loaded
     _stop_on_signals()
     logging.getLogger("gridcomb").addHandler(_Notes())
     try:

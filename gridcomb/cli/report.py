@@ -21,10 +21,14 @@ def report(
         raise InputError(f"--out {out}: expected a file in a folder that exists")
     from gridcomb.analysis.report.page import report_html
     from gridcomb.runs.run import analyse, store_of
+    from gridcomb.store.folder import Unreachable
 
     page = analyse(folder, report_html).encode()
     if out is None:
-        (store := store_of(folder)).put_file(REPORT, page)
+        try:
+            (store := store_of(folder)).put_file(REPORT, page)
+        except Unreachable as error:
+            raise InputError(f"{error.cause}; name another place with --out FILE") from None
         note(f"Wrote {store.address}/{REPORT}")
         return
     try:

@@ -1,6 +1,7 @@
 """No worker computes anything until it has shown this version and a view of the store."""
 
 import pickle
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -63,7 +64,7 @@ def _gate(version: str, address: str, token: str, function: bytes) -> Callable[.
         except ImportError as error:
             raise unfit(f"cannot import gridcomb ({error})") from None
         try:
-            store = seen_store(address, token)
+            store = seen_store(address, token, threading.get_ident())
         except Exception as error:
             raise unfit(f"does not see the store {address} ({error})") from None
         return pickle.loads(function)(store, *arguments) if arguments else None
@@ -71,8 +72,9 @@ def _gate(version: str, address: str, token: str, function: bytes) -> Callable[.
     return gate
 
 
-@lru_cache(8)
-def seen_store(address: str, token: str) -> Store:
+@lru_cache(1024)
+def seen_store(address: str, token: str, thread: int) -> Store:
+    """Each thread has its own, since an FTP connection cannot be shared."""
     store = Store(address)
     if not store.fs.exists(store.path(token)):
         raise FileNotFoundError("it must be on a shared disk, or at an address such as s3://")

@@ -129,12 +129,12 @@ class SSH(Remote):
 
 
 class Queue(Remote):
-    kind: Literal["slurm", "pbs", "sge", "lsf"]
+    kind: Literal["slurm", "pbs", "torque", "sge", "lsf"]
     wait: float = Field(86_400, gt=0)
     workers: Count = 1
     cores: Count = 1  # workers in one job
     memory: int = 4 * 10**9
-    folder: Path = Path()  # one that the nodes see, for the jobs' logs and certificates
+    folder: Path = Field(default_factory=Path.cwd)  # one that the nodes see, for logs and keys
     job: dict[str, Any] = Field(default_factory=dict)  # keywords of dask-jobqueue's job class
 
     @field_validator("kind")
@@ -143,9 +143,15 @@ class Queue(Remote):
         _needs("dask_jobqueue", "jobqueue")
         return kind
 
+    def at(self, folder: Path) -> Self:
+        job = dict(self.job)
+        if isinstance(logs := job.get("log_directory"), str):
+            job["log_directory"] = str(folder / Path(logs).expanduser())
+        return super().at(folder).model_copy(update={"job": job})
+
 
 KINDS: dict[str, type[Cluster]] = {"local": Local, "ssh": SSH, "scheduler": Existing}
-KINDS |= dict.fromkeys(("slurm", "pbs", "sge", "lsf"), Queue)
+KINDS |= dict.fromkeys(("slurm", "pbs", "torque", "sge", "lsf"), Queue)
 
 
 def read_cluster(source: str | os.PathLike[str]) -> Cluster:

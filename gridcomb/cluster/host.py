@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 COMPILING = "gridcomb-compiling"  # a topic of Dask's events
 ENVIRONMENT = {
-    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")},
+    "VECLIB_MAXIMUM_THREADS": "1",
     # Otherwise malloc returns and refetches the pages of every temporary array and kernel cache.
     "MALLOC_TRIM_THRESHOLD_": str(2**30),
     "MALLOC_MMAP_MAX_": "0",

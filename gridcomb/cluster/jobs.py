@@ -1,135 +1,117 @@
-"""Workers as batch jobs. dask-jobqueue writes the scripts; a job that ends is submitted anew."""
+"""Workers as batch jobs. dask-jobqueue's own clusters never notice a job that fails to start."""
 
+import os
 import re
 import shlex
-import shutil
-import signal
 import subprocess
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from importlib import import_module
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from gridcomb.cluster.file import Queue
-from gridcomb.cluster.host import ENVIRONMENT
 from gridcomb.cluster.supervisor import Pool, Slot
-from gridcomb.errors import InputError, RunError, unknown
+from gridcomb.cluster.systems import SYSTEMS, job_class, job_of
+from gridcomb.errors import InputError, RunError
 
-LISTINGS = {"slurm": "squeue --me -h -o %i", "pbs": "qstat", "sge": "qstat", "lsf": "bjobs"}
 LOOK_SECONDS = 2, 30  # the queue is asked ever less often, and only about jobs without workers
-OURS = {"scheduler", "name", "cores", "memory", "processes", "nanny", "python", "security"}
-OURS |= {"protocol", "worker_command", "self", "base_class_kwargs"}
-
-
-def job_of(queue: Queue, address: str, name: str, cores: int, *flags: str, **defaults: Any) -> Any:
-    job = _job_class(queue)
-    options: dict[str, Any] = {"job_name": "gridcomb"} | defaults | queue.job
-    exports = [f"export {key}={value}" for key, value in ENVIRONMENT.items()]
-    flags += "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-    if queue.host.startswith("127."):  # by default it listens on every interface
-        flags += "--host", queue.host
-    options["job_script_prologue"] = exports + options.get("job_script_prologue", [])
-    options["worker_extra_args"] = [*map(shlex.quote, flags), *options.get("worker_extra_args", [])]
-    size = {"cores": cores, "processes": cores, "memory": cores * queue.memory}
-    return job(address, name=name, python=f"{queue.python} -P", **size, **options)
-
-
-def _job_class(queue: Queue) -> Any:
-    handler = signal.getsignal(signal.SIGINT)
-    module = import_module(f"dask_jobqueue.{queue.kind}")
-    if signal.getsignal(signal.SIGINT) is not handler:  # the import makes Ctrl-C exit with 0
-        signal.signal(signal.SIGINT, handler)
-    return getattr(module, f"{queue.kind.upper()}Job")
-
-
-def check_jobs(queue: Queue) -> None:
-    job = _job_class(queue)
-    valid = {key for cls in job.__mro__[:2] for key in signature(cls.__init__).parameters} - OURS
-    for key in queue.job.keys() - valid:
-        raise InputError(f"job: {unknown('key', key, valid)}")
-    try:
-        job_of(queue, "tcp://host:1", "check", queue.cores).job_script()
-    except (TypeError, ValueError, OSError) as error:
-        raise InputError(f"job: {error}") from None
-    if not shutil.which(command := shlex.split(job.submit_command)[0]):
-        raise InputError(f"{command} is not on PATH; run gridcomb where jobs are submitted")
+# It collects job ids until its stdin closes, so it cleans up even after a run that is killed.
+CLEANER = 'trap "" HUP INT TERM; ids=$(cat); [ -z "$ids" ] || $1 $ids; rm -rf -- "$2"'
+_JOB_ID = re.compile(r"(?:^|job <?)(\d+)", re.IGNORECASE | re.MULTILINE)
 
 
 class _Job(Slot):
     cores = 1
-    id: str | None = None
+    id = ""
+    logs = Path()
 
 
 class Jobs(Pool):
-    """`folder` is private and short-lived."""
-
     slots: list[_Job]
 
-    def __init__(self, queue: Queue, address: str, tls: Any, folder: Path) -> None:
+    def __init__(self, queue: Queue, address: str, tls: dict[str, str] | None) -> None:
         super().__init__([])
         for first in range(0, queue.workers, queue.cores):
             self.slots.append(slot := _Job(f"a {queue.kind} job"))
             slot.cores = min(queue.cores, queue.workers - first)
-        self.queue, self.address, self.flags = queue, address, []
-        for key, text in (tls or {}).items():
-            (folder / key).touch(0o600)
-            (folder / key).write_text(text)
-            self.flags += ["--" + key.replace("_worker", "").replace("_", "-"), str(folder / key)]
-        self.logs = Path(queue.job.get("log_directory", folder))
+        self.queue, self.system, self.address = queue, SYSTEMS[queue.kind], address
         self.began = self.looked = time.monotonic()
         self.submitter = ThreadPoolExecutor(1)  # so that an interrupt loses no job's id
+        self.flags: list[str] = []
+        try:
+            self.folder = tempfile.mkdtemp(prefix=".gridcomb-", dir=queue.folder)
+            for key, text in (tls or {}).items():
+                (path := Path(self.folder, key)).touch(0o600)
+                path.write_text(text)
+                self.flags += ["--" + key.replace("_worker", "").replace("_", "-"), str(path)]
+        except OSError as error:
+            cause = f"cannot write to {queue.folder}: {error.strerror}"
+            raise InputError(f"{cause}; set `folder`") from None
+        cleaner = ["/bin/sh", "-c", CLEANER, "-", job_class(queue).cancel_command, self.folder]
+        self.cleaner = _spawn(cleaner, subprocess.DEVNULL)
+
+    def start(self, slot: _Job) -> None:
+        self.submitter.submit(self._submit, slot).result()
+
+    def _submit(self, slot: _Job) -> None:
+        job = job_of(self.queue, self.address, slot.name, slot.cores, *self.flags, logs=self.folder)
+        code, output, errors = _call(job.submit_command, job.job_script())
+        if not code and (ids := _JOB_ID.findall(output)):
+            slot.id, slot.logs = ids[-1], Path(job.log_directory)
+            print(slot.id, file=self.cleaner.stdin, flush=True)
+        else:
+            slot.last_output = " ".join((errors or output).split())
+            slot.ended()
 
     def collect_ended(self, present: set[str]) -> None:
         absent = [slot for slot in self.slots if slot.id and slot.name not in present]
         now, (soonest, latest) = time.monotonic(), LOOK_SECONDS
         if not absent or now - self.looked < min(latest, max(soonest, (now - self.began) / 10)):
             return
-        self.looked, listing = time.monotonic(), _call(LISTINGS[self.queue.kind])
-        if listing.returncode:
-            return
-        listed = re.findall(r"^\s*(\d+)", listing.stdout, re.MULTILINE)
+        self.looked = now
+        code, output, errors = _call(self.system.listing)
+        if code and not (self.system.empty_queue and self.system.empty_queue in output + errors):
+            return  # a batch system that does not answer has not lost its jobs
+        rows = re.findall(r"^\s*(\d+)(.*)", output, re.MULTILINE)
+        live = {id for id, rest in rows if set(rest.split()).isdisjoint(self.system.dead_states)}
         for slot in absent:
-            if slot.id not in listed:
-                slot.last_output, slot.id = self._last_output(slot), None
+            if slot.id not in live:
+                slot.last_output, slot.id = _last_output(slot), ""
                 slot.ended()
-
-    def _last_output(self, slot: _Job) -> str:
-        for log in sorted(self.logs.glob(f"*[-.eo]{slot.id}*")):
-            with suppress(OSError, IndexError):
-                lines = log.read_text(errors="replace").strip().splitlines()
-                return ([line for line in lines if "Error" in line] or lines)[-1][:300]
-        return f"job {slot.id} ended and left no log in {self.logs}"
-
-    def start(self, slot: _Job) -> None:
-        self.submitter.submit(self._submit, slot).result()
-
-    def _submit(self, slot: _Job) -> None:
-        place = self.address, slot.name, slot.cores
-        job = job_of(self.queue, *place, *self.flags, log_directory=str(self.logs))
-        answer = _call(job.submit_command, job.job_script())
-        if not answer.returncode and (match := re.search(job.job_id_regexp, answer.stdout)):
-            slot.id = match["job_id"]
-        else:
-            slot.last_output = " ".join((answer.stderr or answer.stdout).split())
-            slot.ended()
 
     def stop(self) -> None:
         self.submitter.shutdown()
-        if ids := " ".join(slot.id for slot in self.slots if slot.id):
-            _call(f"{_job_class(self.queue).cancel_command} {ids}")
+        self.cleaner.communicate()
 
 
-def _call(command: str, text: str = "") -> "subprocess.CompletedProcess[str]":
+def _last_output(job: _Job) -> str:
+    """From a log named like `name-42.err`, `name.e42` or `42.server.ER`."""
+    for log in sorted(job.logs.glob(f"*{job.id}*")):
+        if re.search(rf"(^|-|\.[eo]){job.id}(\.|$)", log.name):
+            with suppress(OSError, IndexError):
+                lines = log.read_text(errors="replace").strip().splitlines()
+                return ([line for line in lines if "Error" in line] or lines)[-1][:300]
+    return f"job {job.id} ended and left no log in {job.logs}"
+
+
+def _call(command: str, text: str = "") -> tuple[int, str, str]:
+    process = _spawn(shlex.split(command), subprocess.PIPE)
+    output, errors = process.communicate(text)
+    return process.returncode, output, errors
+
+
+def _spawn(command: list[str], output: int) -> "subprocess.Popen[str]":
+    filters = "SQUEUE_", "SCANCEL_"  # a user's defaults would hide our jobs from both commands
+    options: dict[str, Any] = {
+        "env": {key: value for key, value in os.environ.items() if not key.startswith(filters)},
+        "errors": "replace",
+        "start_new_session": True,  # beyond the reach of Ctrl-C
+    }
     try:
-        return subprocess.run(
-            shlex.split(command),
-            input=text,
-            capture_output=True,
-            errors="replace",
-            start_new_session=True,  # beyond the reach of Ctrl-C
+        return subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=output, stderr=output, **options
         )
     except OSError as error:
-        raise RunError.resumable(f"{command}: {error.strerror}") from None
+        raise RunError.resumable(f"{command[0]}: {error.strerror}") from None

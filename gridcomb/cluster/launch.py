@@ -3,11 +3,9 @@
 import logging
 import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gridcomb.cluster.file import (
@@ -21,8 +19,9 @@ from gridcomb.cluster.file import (
     Started,
 )
 from gridcomb.cluster.host import COMPILING
-from gridcomb.cluster.jobs import Jobs, check_jobs
+from gridcomb.cluster.jobs import Jobs
 from gridcomb.cluster.supervisor import Host, Hosts, Pool
+from gridcomb.cluster.systems import check_jobs
 from gridcomb.errors import InputError, RunError
 from gridcomb.jit import announce_compiling
 
@@ -101,7 +100,8 @@ def launched(cluster: Cluster, seconds: float, modules: Sequence[str] = ()) -> I
             }
             (pool := hosts).maintain([])
         elif isinstance(cluster, Queue):
-            pool = _jobs(stack, cluster, dask, tls)
+            pool = Jobs(cluster, dask.scheduler_address, tls)
+            stack.callback(pool.stop)
         else:
             worker = dask.sync(_thread_worker, dask.scheduler_address, cluster.workers)
             stack.callback(_briefly, dask.sync, worker.close, executor_wait=False)
@@ -136,19 +136,6 @@ def _hosts(cluster: Started, seconds: float, modules: Sequence[str]) -> list[Hos
         if share != 0:
             hosts.append(Host(f"host {name}", [*ssh, name, command], share))
     return hosts
-
-
-def _jobs(stack: ExitStack, queue: Queue, dask: "SpecCluster", tls: dict[str, str] | None) -> Jobs:
-    try:
-        folder = tempfile.mkdtemp(prefix=".gridcomb-", dir=queue.folder)
-    except OSError as error:
-        raise InputError(
-            f"cannot write to {queue.folder}: {error.strerror}; set `folder`"
-        ) from None
-    stack.callback(shutil.rmtree, folder, ignore_errors=True)
-    jobs = Jobs(queue, dask.scheduler_address, tls, Path(folder))
-    stack.callback(jobs.stop)
-    return jobs
 
 
 def _scheduler(stack: ExitStack, cluster: Started) -> tuple["SpecCluster", dict[str, str] | None]:

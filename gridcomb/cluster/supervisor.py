@@ -68,6 +68,9 @@ class Pool:
     def start(self, slot: Any) -> None:
         raise NotImplementedError
 
+    def stop(self) -> None:
+        raise NotImplementedError
+
 
 class Host(Slot):
     """A process that runs `gridcomb.cluster.host`, here or behind `ssh`."""

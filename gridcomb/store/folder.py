@@ -17,7 +17,10 @@ from gridcomb.errors import InputError, RunError
 from gridcomb.store.artifacts import ROOT, Artifact, BadChecksum, encode
 
 INDEX, ARTIFACTS, RESULTS, SCRATCH = "gridcomb-run.json", "artifacts", "results.zarr", ".partial"
-LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", SCRATCH}
+# What file managers leave in a folder, and what a fresh volume holds.
+LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", ".snapshot", ".zfs", SCRATCH}
+LITTER |= {".Trashes", ".fseventsd", ".Spotlight-V100", "System Volume Information", "$RECYCLE.BIN"}
+BUCKETS = {"s3", "s3a", "gs", "gcs", "abfs", "az", "oss"}  # no folders: making one makes a bucket
 _SECRET = re.compile(r"://[^/@]*:(?!\d+/).*@|\?")  # a password or a query, in any link of a chain
 _ABSENT = FileNotFoundError, NotADirectoryError, IsADirectoryError
 
@@ -31,11 +34,23 @@ class Damaged(RunError):
         return f"artifact {self.key[:12]} is missing or damaged; run the grid again to rebuild it"
 
 
+class Unreachable(RunError):
+    """A fault of the disk or the network."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return str(RunError.resumable(self.cause))
+
+
 class Store:
     """A local folder or any fsspec address. Credentials come from the environment alone."""
 
     def __init__(self, address: str | os.PathLike[str]) -> None:
         address = os.fspath(address)
+        protocol = address.rpartition("::")[2].partition("://")[0]
         try:
             if "://" not in address:  # never let fsspec read a folder's name as a chain of URLs
                 self.fs = LocalFileSystem()
@@ -43,12 +58,15 @@ class Store:
             elif _SECRET.search(address):
                 raise InputError("a store's address must hold no credentials: use the environment")
             else:
-                self.fs, self.root = fsspec.url_to_fs(address, use_listings_cache=False)
+                # SFTP keeps no listings, and takes no such option.
+                fresh = {} if protocol in ("sftp", "ssh") else {"use_listings_cache": False}
+                self.fs, self.root = fsspec.url_to_fs(address, **fresh)
         except InputError:
             raise
         except Exception as error:  # each file system has errors of its own
             raise InputError(f"{address}: {error}") from None
         self.local = isinstance(self.fs, LocalFileSystem)
+        self.has_folders = protocol not in BUCKETS
         self.root = self.root.rstrip("/")
         self.address = self.root if self.local else address.rstrip("/")
 
@@ -62,7 +80,9 @@ class Store:
         found = []
         with suppress(*_ABSENT), self._access("read"):
             found = self.fs.ls(self.path(*parts), detail=False)
-        return {path.rstrip("/").rpartition("/")[2] for path in found}
+        paths = {path.rstrip("/") for path in found}
+        paths.discard(self.path(*parts))  # S3's console marks a folder with an empty object
+        return {path.rpartition("/")[2] for path in paths}
 
     def check_ours(self) -> None:
         """Refuse a folder that holds anything but a run."""
@@ -132,8 +152,10 @@ class Store:
     def remove(self, name: str) -> None:
         path = self.path(name)
         with self._access("write to"), suppress(*_ABSENT):
-            if not self.local:
+            if not self.has_folders:
                 self.fs.rm(self.fs.find(path) or path)
+            elif not self.local:
+                self.fs.rm(path, recursive=self.fs.isdir(path))
             elif not Path(path).is_dir() or Path(path).is_symlink():
                 Path(path).unlink()
             else:
@@ -151,7 +173,7 @@ class Store:
     def put_file(self, name: str, data: bytes) -> None:
         with self._access("write to"):
             if not self.local:
-                self.fs.pipe_file(self.path(name), data)
+                self._upload({self.path(name): data})
                 return
             scratch = Path(self._scratch())
             try:
@@ -165,9 +187,8 @@ class Store:
         with self._access("write to"):
             if not self.local:
                 *rest, last = ((self.path(name, path), data) for path, data in files.items())
-                if rest:
-                    self.fs.pipe(dict(rest))
-                self.fs.pipe_file(*last)
+                self._upload(dict(rest))
+                self._upload(dict([last]))
                 return
             scratch, target = Path(self._scratch()), Path(self.path(name))
             try:
@@ -179,6 +200,22 @@ class Store:
             except BaseException as error:
                 shutil.rmtree(scratch, ignore_errors=True)
                 if getattr(error, "errno", None) not in (errno.ENOTEMPTY, errno.EEXIST):
+                    raise
+
+    def _upload(self, files: dict[str, bytes]) -> None:
+        if self.has_folders:
+            for parent in {path.rpartition("/")[0] for path in files}:
+                self._make_folder(parent)
+        if files:
+            self.fs.pipe(files)
+
+    def _make_folder(self, path: str) -> None:
+        if path and not self.fs.isdir(path):
+            self._make_folder(path.rpartition("/")[0])
+            try:
+                self.fs.mkdir(path, create_parents=False)
+            except Exception:  # another worker may have just made it
+                if not self.fs.isdir(path):
                     raise
 
     def _scratch(self) -> str:
@@ -194,4 +231,4 @@ class Store:
             if isinstance(error, MemoryError) or (verb == "read" and isinstance(error, _ABSENT)):
                 raise
             cause = str(getattr(error, "strerror", None) or error).rstrip(".")
-            raise RunError.resumable(f"cannot {verb} {self.address}: {cause}") from error
+            raise Unreachable(f"cannot {verb} {self.address}: {cause}") from error

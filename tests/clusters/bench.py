@@ -152,3 +152,16 @@ class Bench:
 def bench(tmp_path):
     yield (one := Bench(tmp_path))
     one.close()
+
+
+@pytest.fixture
+def small_disk(tmp_path_factory):
+    """Gives a file system of its own, and a function that sets its size."""
+    disk = tmp_path_factory.mktemp("disk")
+    if subprocess.run(["mount", "-t", "tmpfs", "tmpfs", disk], capture_output=True).returncode:
+        pytest.skip("needs the right to mount a small file system")
+    yield (
+        disk,
+        lambda size: subprocess.run(["mount", "-o", f"remount,size={size}", disk], check=True),
+    )
+    subprocess.run(["umount", disk], check=True)

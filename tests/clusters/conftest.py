@@ -1,1 +1,1 @@
-from tests.clusters.bench import bench  # noqa: F401
+from tests.clusters.bench import bench, small_disk  # noqa: F401

@@ -1,5 +1,6 @@
 """A rule whose faults are switched on by files. Run as a module: the command line, with it."""
 
+import ctypes
 import os
 import signal
 import sys
@@ -22,8 +23,10 @@ def scripted(folder):
             print("noise", flush=True)
             print("noise", file=sys.stderr, flush=True)
         hoard = b"x" * 10**9 if fault == "hoard" else None  # noqa: F841
-        if fault in ("hold", "hoard"):
+        if fault in ("hold", "hoard", "spin"):
             Path(folder, f"held-{os.getpid()}").touch()
+            if fault == "spin":
+                ctypes.PyDLL(None).sleep(300)  # it keeps the GIL
             while switch.exists():
                 time.sleep(0.02)
         return profiles.mean(axis=1)

@@ -96,7 +96,7 @@ def test_a_worker_count_is_refused_where_gridcomb_starts_none(bench):
 def test_each_example_is_valid_with_its_commented_settings_too(bench, path):
     for module in "dask_jobqueue", "cryptography", "bokeh":
         pytest.importorskip(module)
-    from gridcomb.cluster.jobs import job_of
+    from gridcomb.cluster.systems import job_of
 
     for name in "ca.pem", "client.pem", "client.key":
         (bench.folder / name).touch()
@@ -107,5 +107,5 @@ def test_each_example_is_valid_with_its_commented_settings_too(bench, path):
     assert cluster.kind == values["kind"]
     if "job" in values:
         script = job_of(cluster, "tls://head:1", "job0", cluster.cores).job_script()
-        assert "04:00:00" in script and "--nthreads 1 " in script
+        assert "04:00" in script and "--nthreads 1 " in script
         assert f"--nworkers {cluster.cores} " in script

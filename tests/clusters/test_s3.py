@@ -35,6 +35,13 @@ def test_processes_give_the_local_results_and_no_credential_is_kept(bench, store
     assert bench.run().attrs["fits_reused"] == FITS
 
 
+def test_a_folder_made_in_the_console_is_accepted(bench, store):
+    bucket, key = store.root.split("/")
+    store.fs.call_s3("put_object", Bucket=bucket, Key=f"{key}/", Body=b"")
+    assert_undisturbed(bench.run())
+    assert bench.run().attrs["fits_reused"] == FITS
+
+
 @pytest.mark.parametrize("harm", ["flip", "delete"])
 def test_damaged_objects_are_rebuilt(bench, store, harm):
     bench.run()

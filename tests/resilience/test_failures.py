@@ -1,4 +1,3 @@
-import subprocess
 import threading
 
 import pytest
@@ -74,19 +73,6 @@ def test_a_refused_write_gives_a_message_and_a_resumable_store(bench):
     assert "File too large. Finished work is kept" in bench.finish(run, 1)
     assert not list((bench.out / ".partial").iterdir())
     assert_undisturbed(bench.run())
-
-
-@pytest.fixture
-def small_disk(tmp_path_factory):
-    """Gives a file system of its own, and a function that sets its size."""
-    disk = tmp_path_factory.mktemp("disk")
-    if subprocess.run(["mount", "-t", "tmpfs", "tmpfs", disk], capture_output=True).returncode:
-        pytest.skip("needs the right to mount a small file system")
-    yield (
-        disk,
-        lambda size: subprocess.run(["mount", "-o", f"remount,size={size}", disk], check=True),
-    )
-    subprocess.run(["umount", disk], check=True)
 
 
 def test_a_disk_that_fills_at_any_stage_loses_nothing(bench, small_disk):
