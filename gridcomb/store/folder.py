@@ -155,7 +155,8 @@ class Store:
             if not self.has_folders:
                 self.fs.rm(self.fs.find(path) or path)
             elif not self.local:
-                self.fs.rm(path, recursive=self.fs.isdir(path))
+                if self.fs.exists(path):  # FTP has no error of its own for that
+                    self.fs.rm(path, recursive=self.fs.isdir(path))
             elif not Path(path).is_dir() or Path(path).is_symlink():
                 Path(path).unlink()
             else:
