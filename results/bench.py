@@ -17,7 +17,7 @@ from gridcomb.errors import InputError
 from gridcomb.features.scaling import fit_scaler
 from gridcomb.features.table import extract, feature_set
 from gridcomb.grid.plan.graph import Plan
-from gridcomb.grid.runner import carry_out, launcher, prepare
+from gridcomb.grid.runner import launcher, prepare, run_plan
 from gridcomb.grid.spec import Grid
 from gridcomb.grid.study import study_of
 from gridcomb.runs.results import current_results
@@ -81,7 +81,7 @@ class Bench:
                 if theirs.exists() and not ours.exists():
                     shutil.copytree(theirs, ours, copy_function=os.link)  # artifacts never change
             launch = launcher(None, 1 if self.small else None, None)
-            results = carry_out(plan, store, launch, progress=False)
+            results = run_plan(plan, store, launch, progress=False)
         if failures := results.attrs["failures"]:
             raise InputError(f"{out}: {failures[0]}")
         self.notes |= {key: results.attrs[key] for key in ("name", "fits_computed", "fits_reused")}
@@ -90,7 +90,7 @@ class Bench:
     def projections(self, rows: int) -> tuple[Training, np.ndarray, np.ndarray]:
         """The 23 projections on the thesis grid's split, with the test rows and their labels."""
         study = study_of(self.grid("thesis"), self.data)
-        parts, images, y = study.parts[0][0], study.dataset.images, study.dataset.y
+        parts, images, y = study.splits[0][0], study.dataset.images, study.dataset.y
         assert images is not None
         (X,) = extract(images, [feature_set("projections")])
         train, held = parts.train[: SMALL_SIZES[-1] if self.small else rows], parts.validation

@@ -46,7 +46,10 @@ def cascade(bench: Bench) -> Measured:
     (model,) = run.store.read(run.key(cell, run.roster(cell).members[0]), "model")
     images, y = run.images(run.stored.test_rows(0)), truth(run)
     assert images is not None
-    stages, ours = model.report(images, y), model.predict(images) == y
+    stages, ours = (
+        model.stages(images, y, np.ones(len(y), bool)),
+        model.profiles(images).argmax(1) == y,
+    )
     paired = contrasts(
         own={"against its own SVM": (ours, model.final.predict(model.full(images)) == y)},
         tuned={"against the searched SVM": (ours, right(run, "joint", classifier="svm-rbf"))},

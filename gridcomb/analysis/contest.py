@@ -13,7 +13,7 @@ MODELS = ("combination", *RIVALS)
 PLACES = ("classifier", "ensemble")  # of a rival
 
 
-def entrants(results: xr.Dataset) -> pd.DataFrame:
+def candidates(results: xr.Dataset) -> pd.DataFrame:
     """A row for each model, size and repeat that has a result: its cell and its errors.
 
     A rival is the best of *any* ensemble, or leaving out a strong member would count as gain.

@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from gridcomb.analysis.contest import RIVALS, entrants, mean_errors
-from gridcomb.analysis.source import Source, described, results_of
+from gridcomb.analysis.contest import RIVALS, candidates, mean_errors
+from gridcomb.analysis.source import ResultsOrRun, described, results_of
 
 REACH = 4  # a curve is extrapolated to this many times its largest size, and no further
 EXPONENTS = np.linspace(0.02, 2.5, 249)
@@ -61,10 +61,10 @@ class Curve:
         return float(samples[enough.argmax()].round()) if enough.any() else np.inf
 
 
-def learning_curves(source: Source, **only: Any) -> xr.Dataset:
+def learning_curves(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     """The curves of the combination and its rivals, each chosen on validation at every size."""
     results = results_of(source, only)
-    return curves_of(mean_errors(results, entrants(results)), results.labels_used)
+    return curves_of(mean_errors(results, candidates(results)), results.labels_used)
 
 
 def curves_of(errors: xr.DataArray, labels_used: xr.DataArray) -> xr.Dataset:

@@ -5,17 +5,17 @@ from typing import Any
 import xarray as xr
 
 from gridcomb.analysis.choice import chosen
-from gridcomb.analysis.source import Source, described, results_of
+from gridcomb.analysis.source import ResultsOrRun, described, results_of
 
 
-def against_members(source: Source, **only: Any) -> xr.Dataset:
+def against_members(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     """Each ensemble under the rule that validation chooses, beside its members' figures."""
     own = ["error", "validation_error", "gain", "relative_gain"]
     members = ["mean_member_error", "best_member_error", "oracle_error", "diversity"]
     return chosen(results_of(source, only)[own + members], ["combiner", "combiner_size"])
 
 
-def gain_against_diversity(source: Source, **only: Any) -> xr.Dataset:
+def gain_against_diversity(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     """Spearman's correlation of relative gain with each measure of diversity.
 
     It comes without a test, as ensembles that share members are not independent.

@@ -9,10 +9,10 @@ import xarray as xr
 from scipy.special import betainc
 
 from gridcomb.analysis.choice import CHOICES
-from gridcomb.analysis.contest import PLACES, RIVALS, entrants, mean_errors
+from gridcomb.analysis.contest import PLACES, RIVALS, candidates, mean_errors
 from gridcomb.analysis.paired import Paired
 from gridcomb.analysis.significance import LEVEL
-from gridcomb.analysis.source import Run, Source, classes_of, described, results_of, run_of
+from gridcomb.analysis.source import ResultsOrRun, Run, classes_of, described, results_of, run_of
 from gridcomb.analysis.text import fitted
 
 CHOICE = ("classifier", *CHOICES)
@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
     units: np.ndarray
 
 
-def gain_curve(source: Source, **only: Any) -> xr.Dataset:
+def gain_curve(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     """For each classifier and size, the combination chosen on validation against its rivals.
 
     Keywords narrow the choice, as in `combiner="mean"`. Given a run, the intervals and tests
@@ -47,7 +47,7 @@ def gain_curve(source: Source, **only: Any) -> xr.Dataset:
 
 def compare(results: xr.Dataset, run: Run | None) -> xr.Dataset:
     """One contest for each size, among all the cells of `results`."""
-    table = entrants(results)
+    table = candidates(results)
     errors = mean_errors(results, table)
     table = table[table.model.isin(errors.dropna("model", how="all").model.values)]
     choices, rivals = [], []
@@ -138,7 +138,7 @@ def _name(row: Any) -> str:
 
 
 def predictions_of(run: Run, row: Any) -> xr.Dataset:
-    """Those of the cell that a row of `entrants` names."""
+    """Those of the cell that a row of `candidates` names."""
     cell = {dim: getattr(row, dim) for dim in ("repeat", "train_size", *PLACES)}
     if row.model == "combination":
         cell |= {"combiner": row.combiner, "combiner_size": int(row.combiner_size)}

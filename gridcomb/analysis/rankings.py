@@ -11,18 +11,18 @@ import xarray as xr
 
 from gridcomb.analysis.choice import CHOICES, chosen
 from gridcomb.analysis.significance import LEVEL, corrected
-from gridcomb.analysis.source import Source, described, results_of
+from gridcomb.analysis.source import ResultsOrRun, described, results_of
 
 CASE = ["repeat", "classifier", "train_size", "ensemble"]
 SCORES = ["error", "validation_error", "gain"]
 
 
-def rank_rules(source: Source, **only: Any) -> xr.Dataset:
+def rank_rules(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     """Each rule's mean rank and gain, in order of rank on validation."""
     return _ranked(_cases(source, only), "combiner")
 
 
-def rank_families(source: Source, **only: Any) -> xr.Dataset:
+def rank_families(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     """As `rank_rules`. In each case a family fields its rule that is best on validation."""
     cases = _cases(source, only)
     families = np.array(cases.family.values.tolist())
@@ -31,7 +31,7 @@ def rank_families(source: Source, **only: Any) -> xr.Dataset:
     return _ranked(xr.concat(fielded, "family").assign_coords(family=names), "family")
 
 
-def trained_against_fixed(source: Source, **only: Any) -> xr.Dataset:
+def trained_against_fixed(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     """The trained rule and the fixed rule that validation chooses, at each combiner size."""
     scores = results_of(source, only)[SCORES]
     found = {}
@@ -51,7 +51,7 @@ def _best(scores: xr.Dataset, among: Any) -> xr.Dataset:
     return chosen(scores, among).reset_coords(drop=True)
 
 
-def _cases(source: Source, only: dict[str, Any]) -> xr.Dataset:
+def _cases(source: ResultsOrRun, only: dict[str, Any]) -> xr.Dataset:
     """Each rule at its best combiner size. The correction counts all rules, asked for or not."""
     whole = results_of(source)
     results = results_of(whole.assign(corrected_p=corrected(whole).p_value), only)

@@ -9,7 +9,7 @@ import xarray as xr
 from gridcomb.analysis.curves import curves_of
 from gridcomb.analysis.gain import compare
 from gridcomb.analysis.significance import LEVEL, holm
-from gridcomb.analysis.source import Source, described, resampled, results_of, run_of
+from gridcomb.analysis.source import ResultsOrRun, described, resampled, results_of, run_of
 
 
 class Verdict(StrEnum):
@@ -29,7 +29,7 @@ BEATS_MEMBER = (Verdict.JOINT_BETTER, Verdict.MEMBER_ONLY, Verdict.GAIN, Verdict
 PAYS = (Verdict.GAIN, Verdict.BOTH)
 
 
-def recommend(source: Source, **only: Any) -> xr.Dataset:
+def recommend(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     """The combination that validation chooses at each size, and the test set's verdict on it.
 
     The choice runs over classifiers too. The variables are those of `gain_curve`, and more.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from gridcomb.analysis.contest import MODELS, entrants, mean_errors
+from gridcomb.analysis.contest import MODELS, candidates, mean_errors
 from gridcomb.analysis.gain import predictions_of
 from gridcomb.analysis.source import Run, described, needs_run, results_of
 from gridcomb.combiners import rejection
@@ -72,7 +72,7 @@ def bias_variance(run: Run, **only: Any) -> xr.Dataset:
     results = results_of(needs_run(run), only)
     if results.sizes["repeat"] < 2:
         raise NotApplicable("bias and variance need a run with `repeats` of 2 or more")
-    table = entrants(results)
+    table = candidates(results)
     known = mean_errors(results, table).notnull()
     names = {
         "error": "test error on the samples tested twice or more",

@@ -10,7 +10,7 @@ from gridcomb.analysis.choice import CHOICES
 if TYPE_CHECKING:
     import xarray as xr
 
-    from gridcomb.analysis.source import Source
+    from gridcomb.analysis.source import ResultsOrRun
 
 LEVEL = 0.05
 
@@ -32,7 +32,7 @@ def holm(p_values: ArrayLike) -> np.ndarray:
     return np.take_along_axis(np.minimum(adjusted, 1), order.argsort(axis=-1), -1)
 
 
-def corrected(source: "Source") -> "xr.Dataset":
+def corrected(source: "ResultsOrRun") -> "xr.Dataset":
     """Every cell's McNemar tests, with Holm's correction within a repeat, classifier and size.
 
     A fixed rule is the same at every combiner size, and so counts as one test.

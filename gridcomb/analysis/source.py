@@ -29,20 +29,20 @@ class Run(Protocol):
     def images(self, samples: Any) -> np.ndarray | None: ...
 
 
-Source = xr.Dataset | Run
+ResultsOrRun = xr.Dataset | Run
 
 
-def run_of(source: Source) -> Run | None:
+def run_of(source: ResultsOrRun) -> Run | None:
     return None if isinstance(source, xr.Dataset) else source
 
 
-def needs_run(source: Source) -> Run:
+def needs_run(source: ResultsOrRun) -> Run:
     if isinstance(source, xr.Dataset) or not hasattr(source, "predictions"):
         raise InputError("this needs each sample's outputs: pass gridcomb.open_run(folder)")
     return source
 
 
-def results_of(source: Source, only: Mapping[str, Any] | None = None) -> xr.Dataset:
+def results_of(source: ResultsOrRun, only: Mapping[str, Any] | None = None) -> xr.Dataset:
     """The results with all their dimensions, narrowed to a value or a list along some."""
     results = getattr(source, "results", source)
     if not isinstance(results, xr.Dataset) or "validation_error" not in results:

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from gridcomb.analysis.gain import gain_curve
-from gridcomb.analysis.source import Source, results_of
+from gridcomb.analysis.source import ResultsOrRun, results_of
 from gridcomb.analysis.text import NAMES
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -21,7 +21,7 @@ _LATEX = str.maketrans(
 )
 
 
-def cells(source: Source) -> pd.DataFrame:
+def cells(source: ResultsOrRun) -> pd.DataFrame:
     """One row for each cell: its coordinates, its own figures, and its ensemble's."""
     results = results_of(source)
     dims = list(results.error.dims)
@@ -33,7 +33,7 @@ def cells(source: Source) -> pd.DataFrame:
     return results.reset_coords()[names].to_dataframe(dims).reset_index()
 
 
-def gain_table(source: Source, **only: Any) -> pd.DataFrame:
+def gain_table(source: ResultsOrRun, **only: Any) -> pd.DataFrame:
     """`gain_curve` for a paper: a row for each classifier and size, with errors in percent."""
     curve = gain_curve(source, **only)
     columns = {"labels used": curve.labels_used}

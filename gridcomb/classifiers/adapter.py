@@ -1,23 +1,26 @@
-"""Any scikit-learn classifier as a member."""
+"""Any scikit-learn classifier as a member. It gets the user's labels, and decides as it would."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from gridcomb.classifiers.calibration import calibrate, logits
-from gridcomb.classifiers.svm.multiclass import probabilities
+from gridcomb.classifiers import calibration
+from gridcomb.classifiers.base import Classifier, ClassifierType, Cost, Size
+from gridcomb.classifiers.calibration import calibrate, logits, sigmoid
+from gridcomb.classifiers.svm.multiclass import votes
 from gridcomb.classifiers.training import Training
 from gridcomb.errors import InputError, unknown
 from gridcomb.options import Options
 
 
-class ForeignOptions(Options):
+class AdapterOptions(Options):
     estimator: Any
+    classes: Any = None  # the user's labels, once the data is known
 
 
-def foreign_options(base: Any, parameters: dict[str, Any]) -> ForeignOptions:
+def adapter_options(base: Any, parameters: dict[str, Any]) -> AdapterOptions:
     """From an import path or an unfitted estimator, with `parameters` set on it."""
     from sklearn.base import BaseEstimator, clone, is_classifier
 
@@ -32,7 +35,7 @@ def foreign_options(base: Any, parameters: dict[str, Any]) -> ForeignOptions:
     estimator.set_params(**parameters)
     if parameters:
         _check_values(clone(estimator))
-    return ForeignOptions(estimator=estimator)
+    return AdapterOptions(estimator=estimator)
 
 
 def _imported(path: str) -> type:
@@ -61,48 +64,110 @@ def _check_values(estimator: Any) -> None:
 
 
 @dataclass(frozen=True)
-class Foreign:
+class Adapted(Classifier):
     """A fitted estimator. It has no packed form, so it never reaches a store or a model file."""
 
+    summary = "scikit-learn estimator"
+
     estimator: Any
-    counts: np.ndarray
-    calibration: np.ndarray | None = None  # for an estimator that gives no probabilities
+    classes: np.ndarray  # sorted; the estimator may know fewer
+    sigmoids: np.ndarray | None = None  # for an estimator that gives no probabilities
 
-    def profiles(self, X: np.ndarray) -> np.ndarray:
-        if self.calibration is not None:
-            return probabilities("ova", logits(self.calibration, self.margins(X)), self.counts)
-        p = np.zeros((len(X), len(self.counts)))
-        p[:, self.estimator.classes_] = self.estimator.predict_proba(X)
-        if not np.isfinite(p).all() or (p < 0).any() or not p.any(axis=1).all():
-            raise InputError(f"{type(self.estimator).__name__} gave invalid probabilities")
-        return p / p.sum(axis=1, keepdims=True)
+    @property
+    def needs_calibration(self) -> bool:
+        return not hasattr(self.estimator, "predict_proba")
 
-    def margins(self, X: np.ndarray) -> np.ndarray:
-        """One-against-all outputs; for two classes, the first one's alone."""
-        classes, f = self.estimator.classes_, -np.ones((len(X), len(self.counts)))
-        if hasattr(self.estimator, "decision_function"):
-            given = self.estimator.decision_function(X)
-            f[:, classes] = np.outer(given, [-1, 1]) if given.ndim == 1 else given
-        else:
-            f[np.arange(len(X)), self.estimator.predict(X)] = 1
-        return f[:, :1] if len(self.counts) == 2 else f
+    def profiles(self, X: Any) -> np.ndarray:
+        return self.profiles_of(*self.outputs(X))
+
+    def outputs(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Probabilities or else margins, with a column for every class; and the decisions."""
+        estimator, known = self.estimator, np.searchsorted(self.classes, self.estimator.classes_)
+        # Each call gets a copy, since a pipeline may write to the rows that it is given.
+        decisions = np.searchsorted(self.classes, np.ravel(estimator.predict(X.copy())))
+        if not self.needs_calibration:
+            given = np.asarray(estimator.predict_proba(X.copy()), float)
+            if not np.isfinite(given).all() or (given < 0).any() or not given.any(axis=1).all():
+                raise InputError(f"{type(estimator).__name__} gave invalid probabilities")
+        elif not hasattr(estimator, "decision_function"):
+            given = np.where(decisions[:, None] == known, 1, -1)
+        elif (given := estimator.decision_function(X.copy())).ndim == 1:
+            given = np.outer(given, [-1, 1])
+        elif _scores_pairs(estimator):
+            given = votes("max-wins", "ovo", given.astype(float), len(known))
+        outputs = np.full((len(given), len(self.classes)), -1.0 if self.needs_calibration else 0.0)
+        outputs[:, known] = given
+        return outputs, decisions
+
+    def calibrated(self, margins: np.ndarray, y: np.ndarray) -> Self:
+        """With a sigmoid for each class, fitted to the margins of rows that were held out."""
+        sides = np.where(y == np.arange(len(self.classes))[:, None], 1, -1)
+        pairs = zip(margins.T, sides, strict=True)
+        fitted = [calibrate("platt", f, side, np.ones(len(y))) for f, side in pairs]
+        return replace(self, sigmoids=np.array(fitted))
+
+    def profiles_of(self, outputs: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        if self.sigmoids is not None:
+            known = np.isin(self.classes, self.estimator.classes_)
+            outputs = sigmoid(logits(self.sigmoids, outputs)) * known
+        p = outputs / outputs.sum(axis=1, keepdims=True)
+        # Class weights or a threshold may decide against the likeliest class. The decision then
+        # gets just enough to lead, and a little more where it had more, so that order is kept.
+        rows = np.flatnonzero(p.argmax(axis=1) != decisions)
+        own = p[rows, decisions[rows]]
+        p[rows, decisions[rows]] = p[rows].max(axis=1) * (1 + 1e-4 * (1 + own))
+        p[rows] /= p[rows].sum(axis=1, keepdims=True)
+        return p
 
 
-def fit_foreign(training: Training, options: ForeignOptions) -> Foreign:
+def _scores_pairs(estimator: Any) -> bool:
+    """Whether its decision function has a column for each pair of classes."""
+    inner = getattr(estimator, "best_estimator_", None)
+    if inner is None and type(estimator).__name__ == "FrozenEstimator":
+        inner = estimator.estimator
+    if inner is not None:
+        return _scores_pairs(inner)
+    if hasattr(estimator, "steps"):
+        return _scores_pairs(estimator[-1])
+    return getattr(estimator, "decision_function_shape", None) == "ovo"
+
+
+def fit_adapted(
+    training: Training, options: AdapterOptions, *, refit: bool = False, threads: int = 1
+) -> Adapted:
     from sklearn.base import clone
 
-    estimator = clone(options.estimator)
+    classes = np.arange(training.n_classes) if options.classes is None else options.classes
     unseeded = [
         key
-        for key, value in estimator.get_params().items()
+        for key, value in options.estimator.get_params().items()
         if key.rpartition("__")[2] == "random_state" and value is None
     ]
-    estimator.set_params(**dict.fromkeys(unseeded, training.seed))
-    counts = np.bincount(training.y, minlength=training.n_classes)
-    if hasattr(estimator, "predict_proba"):
-        return Foreign(estimator.fit(training.X, training.y), counts)
+
+    def fitted(task: Training) -> Adapted:
+        estimator = clone(options.estimator).set_params(**dict.fromkeys(unseeded, training.seed))
+        estimator.fit(task.X.copy(), classes[task.y])  # it may write to the rows that it is given
+        return Adapted(estimator, classes)
+
+    whole = fitted(training.joined() if refit else training)
+    if not whole.needs_calibration:
+        return whole
     inner = training.with_validation()
-    f = Foreign(estimator.fit(inner.X, inner.y), counts).margins(inner.X_val)
-    sides = np.where(inner.y_val == np.arange(f.shape[1])[:, None], 1, -1)
-    fitted = [calibrate("platt", *pair, np.ones(len(f))) for pair in zip(f.T, sides, strict=True)]
-    return Foreign(estimator, counts, np.array(fitted))
+    judged = whole if inner is training and not refit else fitted(inner)
+    return whole.calibrated(judged.outputs(inner.X_val)[0], inner.y_val)
+
+
+def _cost(options: AdapterOptions, size: Size) -> Cost:
+    return Cost(size.folds * (0.4 + size.rows * (size.width + 200) * 1.2e-6))
+
+
+ADAPTER = ClassifierType(
+    "a scikit-learn classifier",
+    fit_adapted,
+    AdapterOptions(estimator=None),
+    version=2,
+    depends=lambda options: calibration.VERSION,
+    check=lambda options, classes: options.model_copy(update={"classes": classes}),
+    cost=_cost,
+    builtin=False,
+)

@@ -5,6 +5,7 @@ Every method gives a logit that is a polynomial in the output: (constant, linear
 
 import numpy as np
 
+VERSION = 1  # raise it when results change, so that stored fits are not reused
 FLATTEST = 1e-3  # the least slope, per unit of the outputs' spread: never a reversed sigmoid
 
 
@@ -14,17 +15,17 @@ def calibrate(
     y: np.ndarray,
     weights: np.ndarray,
     intercept: bool = True,
-    doubt: float = 1.0,
+    smoothing: float = 1.0,
 ) -> np.ndarray:
     """Fit on held-out outputs `f` with labels -1 and +1. Without `intercept`, f = 0 gives 1/2.
 
-    `doubt` is how many samples of the other side Platt's targets imagine on each side.
+    `smoothing` is how many samples of the other side Platt's targets imagine on each side.
     """
     if method == "logistic" or len(np.unique(y)) < 2:
         return np.array([0.0, 1.0, 0.0])
     scale = np.sqrt(np.mean(f * f)) or 1.0
     if method == "platt":
-        logit = _platt(f / scale, y > 0, weights / weights.mean(), intercept, doubt)
+        logit = _platt(f / scale, y > 0, weights / weights.mean(), intercept, smoothing)
     else:
         logit = _gaussians(f / scale, y > 0, weights, pooled=method == "gaussian")
     if not intercept:
@@ -43,11 +44,13 @@ def sigmoid(z: np.ndarray) -> np.ndarray:
 
 
 def _platt(
-    f: np.ndarray, positive: np.ndarray, weights: np.ndarray, intercept: bool, doubt: float
+    f: np.ndarray, positive: np.ndarray, weights: np.ndarray, intercept: bool, smoothing: float
 ) -> np.ndarray:
     """Newton's method on Platt's smoothed targets, which keep a separable fit finite."""
     ups, downs = np.count_nonzero(positive), np.count_nonzero(~positive)
-    target = np.where(positive, (ups + doubt) / (ups + 2 * doubt), doubt / (downs + 2 * doubt))
+    target = np.where(
+        positive, (ups + smoothing) / (ups + 2 * smoothing), smoothing / (downs + 2 * smoothing)
+    )
     prior = np.log((weights @ target) / (weights @ (1 - target))) * intercept
     design = np.stack([np.full(len(f), float(intercept)), f])
 

@@ -1,12 +1,14 @@
 """The thesis's network: one hidden layer, momentum, a decaying rate, early stopping."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from gridcomb.blas import one_blas_thread
+from gridcomb.checking import require_floats
+from gridcomb.classifiers.base import Classifier, ClassifierType
 from gridcomb.classifiers.training import Training
 from gridcomb.options import Options
 from gridcomb.packing import packable
@@ -32,8 +34,10 @@ class MLPOptions(Options):
 
 @packable("Network")
 @dataclass(frozen=True)
-class Network:
+class Network(Classifier):
     """Tanh units and a softmax. Logistic units are stored as the tanh units that they equal."""
+
+    summary = "network"
 
     hidden_weights: np.ndarray
     hidden_bias: np.ndarray
@@ -55,9 +59,18 @@ class Network:
         logits /= logits.sum(axis=0)
         return np.ascontiguousarray(logits.T)
 
+    def check(self, n_classes: int) -> None:
+        width, hidden = self.hidden_weights.shape
+        require_floats(self.hidden_weights, (width, hidden), "network, hidden weights")
+        require_floats(self.hidden_bias, (hidden,), "network, hidden bias")
+        require_floats(self.output_weights, (hidden, n_classes), "network, output weights")
+        require_floats(self.output_bias, (n_classes,), "network, output bias")
+
 
 @one_blas_thread()
-def fit_mlp(training: Training, options: MLPOptions, refit: bool = False) -> Network:
+def fit_mlp(
+    training: Training, options: MLPOptions, refit: bool = False, threads: int = 1
+) -> Network:
     """The network of the epoch with the lowest validation loss (Brier score).
 
     With `refit`, a new network then learns from all rows for that many epochs.
@@ -65,20 +78,19 @@ def fit_mlp(training: Training, options: MLPOptions, refit: bool = False) -> Net
     if training.folds is not None:
         return fit_mlp(training.with_validation(), options, refit=True)
     judged = (training.X_val, training.y_val) if len(training.y_val) else (training.X, training.y)
-    learner = _Learner(training, options)
-    best = learner.advance()
+    descent = _Descent(training, options)
+    best = descent.advance()
     lowest, idle = _brier(best, *judged), 0
-    while idle < options.patience and learner.epochs < options.max_epochs:
-        network = learner.advance()
+    while idle < options.patience and descent.epochs < options.max_epochs:
+        network = descent.advance()
         loss = _brier(network, *judged)
         idle = 0 if loss < 0.995 * lowest else idle + 1
         if loss < lowest:
             best, lowest = network, loss
     if not refit:
         return best
-    X, y = np.vstack([training.X, training.X_val]), np.hstack([training.y, training.y_val])
-    learner = _Learner(replace(training, X=X, y=y), options)
-    return [learner.advance() for _ in range(best.epochs)][-1]
+    descent = _Descent(training.joined(), options)
+    return [descent.advance() for _ in range(best.epochs)][-1]
 
 
 def _brier(network: Network, X: np.ndarray, y: np.ndarray) -> float:
@@ -87,7 +99,7 @@ def _brier(network: Network, X: np.ndarray, y: np.ndarray) -> float:
     return float(np.square(misses).sum(dtype=float))
 
 
-class _Learner:
+class _Descent:
     """scikit-learn's network, driven an epoch at a time."""
 
     def __init__(self, training: Training, options: MLPOptions) -> None:
@@ -139,3 +151,6 @@ class _Learner:
         if V.shape[1] == 1:  # two classes have one logit
             V, b = np.hstack([np.zeros_like(V), V]), np.hstack([np.zeros_like(b), b])
         return Network(W, a, V, b, self.epochs)
+
+
+MLP = ClassifierType("network with one hidden layer", fit_mlp, MLPOptions())

@@ -1,43 +1,30 @@
 """The table of classifier types, and the one way to fit any of them."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
 
-from gridcomb.classifiers.adapter import ForeignOptions, fit_foreign, foreign_options
-from gridcomb.classifiers.cascade.fit import CascadeOptions, fit_cascade
-from gridcomb.classifiers.mlp import MLPOptions, fit_mlp
-from gridcomb.classifiers.svm.fit import fit_svm
-from gridcomb.classifiers.svm.options import SVMOptions
-from gridcomb.classifiers.training import Classifier, Training
-from gridcomb.errors import unknown
+from gridcomb.classifiers.adapter import ADAPTER, adapter_options
+from gridcomb.classifiers.base import Classifier, ClassifierType, Validated
+from gridcomb.classifiers.cascade.fit import CASCADE
+from gridcomb.classifiers.mlp import MLP
+from gridcomb.classifiers.svm.steps import svm_type
+from gridcomb.classifiers.training import Training, take
+from gridcomb.errors import InputError, unknown
 from gridcomb.options import Options
 
-VERSION = 1  # raise it when any classifier's results change, so that stored fits are not reused
-
-
-@dataclass(frozen=True)
-class Row:
-    summary: str
-    options: type[Options]
-    defaults: dict[str, Any] = field(default_factory=dict)
-
-
-def _svm(summary: str, **defaults: Any) -> Row:
-    return Row(summary, SVMOptions, defaults)
-
-
 CLASSIFIERS = {
-    "svm-rbf": _svm("Gaussian SVM, one against all"),
-    "svm-rbf-ovo": _svm("Gaussian SVM, one against one", strategy="ovo"),
-    "svm-rbf-ecoc": _svm("Gaussian SVM, error-correcting code", strategy="ecoc"),
-    "svm-linear": _svm("linear SVM, one against all", kernel="linear"),
-    "svm-poly": _svm("polynomial SVM, one against all", kernel="poly"),
-    "svm-sigmoid": _svm("sigmoid SVM, one against all", kernel="sigmoid"),
-    "mlp": Row("network with one hidden layer", MLPOptions),
-    "cascade": Row("two networks, then an SVM, on images", CascadeOptions),
+    "svm-rbf": svm_type("Gaussian SVM, one against all"),
+    "svm-rbf-ovo": svm_type("Gaussian SVM, one against one", strategy="ovo"),
+    "svm-rbf-ecoc": svm_type("Gaussian SVM, error-correcting code", strategy="ecoc"),
+    "svm-linear": svm_type("linear SVM, one against all", kernel="linear"),
+    "svm-poly": svm_type("polynomial SVM, one against all", kernel="poly"),
+    "svm-sigmoid": svm_type("sigmoid SVM, one against all", kernel="sigmoid"),
+    "mlp": MLP,
+    "cascade": CASCADE,
 }
 
 
@@ -54,46 +41,53 @@ class Copies(Options):
 
 
 @dataclass(frozen=True)
-class ClassifierType:
-    options: Options
+class Learner:
+    """A classifier type with its options: all that it takes to fit one."""
+
+    base: str
+    type: ClassifierType
+    options: Any
     copies: Copies
 
+    @property
+    def versions(self) -> Any:
+        return [self.type.version, self.type.depends(self.options)]
 
-def classifier_type(base: Any, **settings: Any) -> ClassifierType:
+    def checked(self, classes: np.ndarray, images: bool) -> Self:
+        """Refuse options that do not suit the data, and complete those that depend on it."""
+        if self.type.images and not images:
+            raise InputError(
+                f"a {self.base} needs images, but the data is a table; see `image_shape`"
+            )
+        if self.type.images and self.copies.subspace < 1:
+            raise InputError(f"a {self.base} takes whole images, so it has no `subspace`")
+        return replace(self, options=self.type.check(self.options, classes))
+
+    def fit(self, training: Training, *, refit: bool = False, threads: int = 1) -> Classifier:
+        return self.type.fit(training, self.options, refit=refit, threads=threads)
+
+    def finish(self, training: Training, results: Sequence[Any] = ()) -> Validated:
+        """The classifier and its validation profiles, given the results of the type's steps."""
+        if self.type.finish is not None:
+            return self.type.finish(training, self.options, results)
+        classifier = self.fit(training)
+        if training.folds is None:
+            return Validated(classifier, classifier.profiles(training.X_val))
+        profiles = np.empty((len(training.y), training.n_classes))
+        for kept, held in training.parts():
+            profiles[held] = self.fit(training.only(kept)).profiles(take(training.X, held))
+        return Validated(classifier, profiles)
+
+
+def learner(base: Any, **settings: Any) -> Learner:
     """`base` is a name in the table, an estimator's import path, or an estimator."""
     copies = Copies.parse({k: settings.pop(k) for k in Copies.model_fields if k in settings})
     if not isinstance(base, str) or "." in base:
-        return ClassifierType(foreign_options(base, settings), copies)
+        options = adapter_options(base, settings)
+        return Learner(type(options.estimator).__name__, ADAPTER, options, copies)
     if base not in CLASSIFIERS:
         raise unknown("classifier", base, CLASSIFIERS)
-    row = CLASSIFIERS[base]
-    for key in settings.keys() - row.options.model_fields.keys():
-        raise unknown("key", key, [*row.options.model_fields, *Copies.model_fields])
-    return ClassifierType(row.options.parse(row.defaults | settings), copies)
-
-
-def fit_classifier(
-    training: Training, options: Options, *, refit: bool = False, threads: int = 1
-) -> Classifier:
-    """With `refit`, the validation rows join the training rows once they have done their job."""
-    match options:
-        case SVMOptions():
-            return fit_svm(training, options, refit=refit, threads=threads)
-        case MLPOptions():
-            return fit_mlp(training, options, refit)
-        case CascadeOptions():
-            return fit_cascade(training, options, refit=refit, threads=threads)
-        case ForeignOptions():
-            return fit_foreign(training, options)
-    raise TypeError(f"no classifier takes {type(options).__name__}")
-
-
-def out_of_fold_profiles(training: Training, options: Options) -> np.ndarray:
-    """Each training row's profile from a classifier that was fitted without its fold."""
-    assert training.folds is not None
-    profiles = np.empty((len(training.y), training.n_classes))
-    for kept, held in training.parts():
-        X, y, folds = training.X[kept], training.y[kept], training.folds[kept]
-        rest = replace(training, X=X, y=y, X_val=X, y_val=y, folds=folds)
-        profiles[held] = fit_classifier(rest, options).profiles(training.X[held])
-    return profiles
+    defaults = dict((row := CLASSIFIERS[base]).options)
+    for key in settings.keys() - defaults.keys():
+        raise unknown("key", key, [*defaults, *Copies.model_fields])
+    return Learner(base, row, row.options.parse(defaults | settings), copies)

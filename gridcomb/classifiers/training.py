@@ -1,7 +1,7 @@
 """What every classifier is fitted on."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from gridcomb.splitting import deal_folds, holdout, stratified_order
 VALIDATION_FRACTION = 0.2
 
 
-class Classifier(Protocol):
-    def profiles(self, X: np.ndarray) -> np.ndarray:
-        """Class probabilities, (sample, class). The largest is the classifier's decision."""
+def take(values: Any, rows: np.ndarray | slice) -> Any:
+    """Some rows of an array or a DataFrame, or of nothing."""
+    return None if values is None else getattr(values, "iloc", values)[rows]
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Training:
     n_classes: int
     seed: int = 0
     folds: np.ndarray | None = None
+    groups: np.ndarray | None = None  # of the training rows, where they have folds
 
     @classmethod
     def held_out(
@@ -42,8 +43,7 @@ class Training:
         fraction: float = VALIDATION_FRACTION,
     ) -> Self:
         """Set a stratified share of the rows aside for validation."""
-        kept, held = holdout(y, fraction, seed)
-        return cls(X[kept], y[kept], X[held], y[held], n_classes, seed)
+        return cls(X, y, X, y, n_classes, seed).divided(*holdout(y, fraction, seed))
 
     @classmethod
     def crossed(cls, X: np.ndarray, y: np.ndarray, n_classes: int, seed: int, k: int) -> Self:
@@ -52,11 +52,24 @@ class Training:
         X, y = X[order], y[order]
         return cls(X, y, X, y, n_classes, seed, deal_folds(y, k, seed))
 
+    def divided(self, kept: np.ndarray, held: np.ndarray) -> Self:
+        """Some of the training rows to learn from, and others for validation."""
+        validation = {"X_val": take(self.X, held), "y_val": self.y[held]}
+        return replace(self.only(kept), **validation, folds=None, groups=None)
+
+    def only(self, rows: np.ndarray | slice) -> Self:
+        """The same task on some of the training rows."""
+        X, y = take(self.X, rows), self.y[rows]
+        if self.folds is None:
+            return replace(self, X=X, y=y)
+        folds, groups = self.folds[rows], take(self.groups, rows)
+        return replace(self, X=X, y=y, X_val=X, y_val=y, folds=folds, groups=groups)
+
     def with_validation(self) -> Self:
         """For a method that cannot use folds: validation rows apart from the training rows."""
         if self.folds is None:
             return self
-        return self.held_out(self.X, self.y, self.n_classes, self.seed)
+        return self.divided(*holdout(self.y, VALIDATION_FRACTION, self.seed, self.groups))
 
     def joined(self) -> Self:
         """All rows to learn from, and none to judge by."""
@@ -67,11 +80,10 @@ class Training:
 
     def head(self, rows: int, validation_rows: int) -> Self:
         """The same task on the first rows only."""
+        first, held = self.only(slice(rows)), slice(validation_rows)
         if self.folds is not None:
-            X, y = self.X[:rows], self.y[:rows]
-            return replace(self, X=X, y=y, X_val=X, y_val=y, folds=self.folds[:rows])
-        X_val, y_val = self.X_val[:validation_rows], self.y_val[:validation_rows]
-        return replace(self, X=self.X[:rows], y=self.y[:rows], X_val=X_val, y_val=y_val)
+            return first
+        return replace(first, X_val=self.X_val[held], y_val=self.y_val[held])
 
     def parts(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Rows of X to fit on, with the rows of X_val that judge that fit."""

@@ -5,7 +5,6 @@ from gridcomb.cli.printing import print_table
 
 def list_all() -> None:
     """List the shipped grids, data sets, features, classifiers and combiners."""
-    from gridcomb.classifiers.svm.model import POOLINGS
     from gridcomb.classifiers.table import CLASSIFIERS
     from gridcomb.combiners.table import RULES
     from gridcomb.data.named import NAMED
@@ -19,8 +18,6 @@ def list_all() -> None:
     sections = {"Grids": {name: comment.strip("#. ") for name, comment in grids.items()}}
     for title, table in (tables | {"Combiners": RULES}).items():
         sections[title] = {name: row.summary for name, row in table.items()}  # type: ignore[attr-defined]
-    for name, decoding in POOLINGS.items():
-        sections["Combiners"][name] = f"One-against-one machines averaged, then {decoding} decoding"
     for title, summaries in sections.items():
         print(title)
         print_table([("", *row) for row in summaries.items()], "<<<")

@@ -9,7 +9,7 @@ import xarray as xr
 from gridcomb.analysis.answer import answer_of
 from gridcomb.analysis.choice import chosen
 from gridcomb.analysis.recommendation import recommend
-from gridcomb.analysis.source import Source
+from gridcomb.analysis.source import ResultsOrRun
 from gridcomb.cli.printing import print_table
 from gridcomb.runs.run import analyse
 from gridcomb.text import printable
@@ -26,7 +26,7 @@ REPEATS = " Over {} repeats, errors are means and the choice is the commonest."
 def print_gain(folder: str, results: xr.Dataset) -> None:
     names, repeats = results.classifier.values.tolist(), results.sizes["repeat"]
 
-    def contests(source: Source) -> list[xr.Dataset]:
+    def contests(source: ResultsOrRun) -> list[xr.Dataset]:
         """One for each classifier. The last is among them all."""
         each = [recommend(source, classifier=name) for name in names]
         return each + ([recommend(source)] if len(names) > 1 else [])

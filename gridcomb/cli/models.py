@@ -54,29 +54,29 @@ def train(
     from gridcomb.data.load import load
     from gridcomb.data.spec import DataSpec
     from gridcomb.models.file import check_writable, save_model
-    from gridcomb.models.train import Recipe, check_spec, options_for, samples_of, train_model
+    from gridcomb.models.train import Recipe, check_spec, samples_of, storable_learner, train_model
 
     check_writable(model)
     scopes = _scoped(settings or [])
-    options = options_for(classifier, scopes.pop("", {}))
+    learner = storable_learner(classifier, scopes.pop("", {}))
     origin = "name" if _is_named(data) else "train"
     given = {origin: data} | reading(test, label, groups, header)
     spec = check_spec(DataSpec.parse(given | scopes.pop("data", {}), "data").resolved(Path()))
     names = [name.strip() for item in features or [] for name in item.split(",")]
-    recipe = Recipe(options, names, scopes, reliability, seed)
+    recipe = Recipe(learner, names, scopes, reliability, seed)
     dataset = load(spec, folder)
     note(dataset.summary)
     trained = train_model(dataset, spec, recipe, workers or cpu_count())
     save_model(trained, model)
     note(f"Wrote {model}, {size_text(model.stat().st_size)}: {trained.summary}")
 
-    rows = np.arange(len(dataset.y))
+    samples = samples_of(dataset, np.arange(len(dataset.y))[-dataset.n_test :])
     if dataset.n_test:
-        rows = rows[-dataset.n_test :]
-        note(f"On the test set: {_score(trained.judge(samples_of(dataset, rows)))}")
-    if trained.cascade is not None:
-        note("Stages, on the test set:" if dataset.n_test else "Stages, on the training images:")
-        _report_stages(trained, samples_of(dataset, rows))
+        note(f"On the test set: {_score(trained.judge(samples))}")
+    if learner.type.images:
+        _report_stages(
+            trained, samples, "the test set" if dataset.n_test else "the training images"
+        )
 
 
 def predict(
@@ -145,10 +145,12 @@ def _score(verdict: "Verdict", classes: set[Any] | None = None) -> str:
     return text
 
 
-def _report_stages(model: "Model", samples: "Samples") -> None:
-    assert model.cascade and samples.images is not None and samples.labels is not None
+def _report_stages(model: "Model", samples: "Samples", where: str) -> None:
+    assert samples.labels is not None
+    y, accepted = model.classes.searchsorted(samples.labels), model.judge(samples).accepted
+    note(f"Stages, on {where}:")
     note(f"  {'stage':<16}{'reached':>9}{'decided':>9}{'share':>9}{'error':>9}{'seconds':>9}")
-    for row in model.cascade.report(samples.images, model.classes.searchsorted(samples.labels)):
+    for row in model.members[0].classifier.stages(samples.images, y, accepted):
         error = f"{row.error:.2%}" if row.decided else "-"
         seconds = row.feature_seconds + row.classifier_seconds
         counts = f"{row.reached:>9,}{row.decided:>9,}{row.share:>9.1%}"

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from gridcomb.grid.spec import Grid
 
-Source = Annotated[
+GridOrData = Annotated[
     str, Argument(metavar="[GRID]", help="A grid file, a shipped grid, or a data file or folder.")
 ]
 Out = Annotated[
@@ -32,7 +32,7 @@ AXES = {
 
 
 def run(
-    source: Source = "quick",
+    source: GridOrData = "quick",
     out: Out = None,
     data: Data = None,
     workers: Workers = None,
@@ -47,21 +47,21 @@ def run(
 ) -> None:
     """Run a grid, or resume it."""
     grid, from_data = _grid(source, reading(test, label, groups, header))
-    from gridcomb.grid.runner import carry_out, launcher, prepare, save_grid
+    from gridcomb.grid.runner import launcher, prepare, run_plan, save_grid
 
     launch = launcher(None, workers, cluster)
     study, plan, store = prepare(grid, out, data)
     note(study.dataset.summary)
     if from_data:
         note(f"The grid is saved as {save_grid(study.grid, plan, store)}")
-    results = carry_out(plan, store, launch, progress=True)
+    results = run_plan(plan, store, launch, progress=True)
     fits = "{fits_computed:,} fits computed, {fits_reused:,} reused".format(**results.attrs)
     note(f"{fits}; results in {out or Path('runs', grid.name)}")
     _finish(store.address, results)
 
 
 def plan(
-    source: Source = "quick",
+    source: GridOrData = "quick",
     out: Out = None,
     data: Data = None,
     test: Test = None,

@@ -19,6 +19,7 @@ from gridcomb.combiners.rule import Rule
 from gridcomb.errors import InputError, NotApplicable
 from gridcomb.jit import compiled
 
+Extra = dict[str, Any]  # what rules may need beside the profiles, row for row
 BLOCK = 2**16  # values at a time: a rule's temporaries stay in the cache, whatever the input
 
 
@@ -39,24 +40,24 @@ class Combiner:
         keywords = "".join(f", {key}={value!r}" for key, value in settings.items())
         return f"combiner({self.rule.name!r}{keywords})"
 
-    def fit(self, profiles: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, profiles: ArrayLike, y: ArrayLike, **extra: Any) -> Self:
         """Learn from profiles of samples that the members were not trained on."""
         profiles = checked_profiles(profiles)
         y = checked_labels(y, len(profiles), profiles.shape[CLASS])
         try:
-            self.state = learn(self.rule, profiles, y, tuned(self, profiles, y))
+            self.state = learn(self.rule, profiles, y, tuned(self, profiles, y, extra), extra)
         except NotApplicable as error:
             raise NotApplicable(f"combiner {self.rule.name!r} {error}") from None
         return self
 
-    def supports(self, profiles: ArrayLike) -> Supports:
+    def supports(self, profiles: ArrayLike, **extra: Any) -> Supports:
         """Each class's support, (sample, class), in [0, 1]. The largest wins."""
-        return supports_of(self, self.state, self._accept(profiles))
+        return supports_of(self, self.state, self._accept(profiles), extra)
 
-    def predict(self, profiles: ArrayLike) -> Labels:
+    def predict(self, profiles: ArrayLike, **extra: Any) -> Labels:
         """Class indices. A tie goes to the larger mean support, then to the lower index."""
         profiles = self._accept(profiles)
-        return decide(supports_of(self, self.state, profiles), profiles)
+        return decide(supports_of(self, self.state, profiles, extra), profiles)
 
     def _accept(self, profiles: ArrayLike) -> Profiles:
         profiles = checked_profiles(profiles)
@@ -70,21 +71,35 @@ class Combiner:
 # The steps below take arrays that have been checked.
 
 
-def tuned(combiner: Combiner, profiles: Profiles, y: Labels) -> dict[str, Any]:
+def rows_of(extra: Extra, rows: Any) -> Extra:
+    return {name: values[rows] for name, values in extra.items()}
+
+
+def _needed(rule: Rule, extra: Extra) -> Extra:
+    if rule.needs is not None and rule.needs not in extra:
+        raise NotApplicable(f"needs the members' {rule.needs}, beside their profiles")
+    return {rule.needs: extra[rule.needs]} if rule.needs else {}
+
+
+def tuned(combiner: Combiner, profiles: Profiles, y: Labels, extra: Extra) -> dict[str, Any]:
     """The keywords for the rule's `fit`: its options, or what its search makes of them."""
-    if combiner.rule.tune is None:
+    if (rule := combiner.rule).tune is None:
         return combiner.options
-    return _call(combiner.rule, combiner.rule.tune, profiles, y, combiner.seed, **combiner.options)
+    keywords = combiner.options | _needed(rule, extra)
+    return _call(rule, rule.tune, profiles, y, combiner.seed, **keywords)
 
 
-def learn(rule: Rule, profiles: Profiles, y: Labels, keywords: dict[str, Any]) -> dict[str, Any]:
+def learn(
+    rule: Rule, profiles: Profiles, y: Labels, keywords: dict[str, Any], extra: Extra
+) -> dict[str, Any]:
     """A combiner's state."""
+    keywords = keywords | _needed(rule, extra)
     fitted = _call(rule, rule.fit, profiles, y.copy(), **keywords) if rule.fit else None
     return {"layout": profiles.shape[1:], "fitted": fitted}
 
 
-def supports_of(combiner: Combiner, state: Any, profiles: Profiles) -> Supports:
-    rule = combiner.rule
+def supports_of(combiner: Combiner, state: Any, profiles: Profiles, extra: Extra) -> Supports:
+    rule, extra = combiner.rule, _needed(combiner.rule, extra)
     n_samples, n_members, n_classes = profiles.shape
     fitted, options = ([state["fitted"]], {}) if rule.trained else ([], combiner.options)
     supports = np.empty((n_samples, n_classes))
@@ -92,7 +107,9 @@ def supports_of(combiner: Combiner, state: Any, profiles: Profiles) -> Supports:
     with one_blas_thread():
         for start in range(0, n_samples, step):
             rows = slice(start, start + step)
-            block = _call(rule, rule.supports, profiles[rows], *fitted, **options)
+            block = _call(
+                rule, rule.supports, profiles[rows], *fitted, **options, **rows_of(extra, rows)
+            )
             supports[rows] = block if rule.builtin else _vetted(rule, block, supports[rows].shape)
     _tidy(supports)
     return supports

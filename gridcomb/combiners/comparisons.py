@@ -4,6 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from gridcomb.checking import require_floats
 from gridcomb.jit import compiled
 
 LANES = 128  # samples side by side, so that the compiler vectorises across them
@@ -24,16 +25,18 @@ class Fold(IntEnum):
     MAX_MIN = 9  # min(x, t)
 
 
-def pairwise(fold: Fold, x: np.ndarray, t: np.ndarray, w: np.ndarray | None = None) -> np.ndarray:
+def compare(fold: Fold, x: np.ndarray, t: np.ndarray, w: np.ndarray | None = None) -> np.ndarray:
     """(sample, class) values for x (sample, element), and t and w (class, element)."""
     values = np.empty((len(x), len(t)))
     t, w = np.array(t, order="C"), np.ones(t.shape) if w is None else np.array(w, order="C")
-    _pairwise(int(fold), x, t, w, values)
+    for array in t, w:  # the loop checks no bounds, and they may come from a file
+        require_floats(array, (len(t), x.shape[1]), "the classes' means or scales")
+    _compare(int(fold), x, t, w, values)
     return values
 
 
 @compiled
-def _pairwise(fold: int, x: np.ndarray, t: np.ndarray, w: np.ndarray, values: np.ndarray) -> None:
+def _compare(fold: int, x: np.ndarray, t: np.ndarray, w: np.ndarray, values: np.ndarray) -> None:
     lanes, folded = np.zeros((x.shape[1], LANES)), np.empty(LANES)
     for start in range(0, len(x), LANES):
         count = min(LANES, len(x) - start)

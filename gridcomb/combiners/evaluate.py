@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from gridcomb.blas import one_blas_thread
 from gridcomb.combiners.arrays import CLASS, Labels, Profiles, Supports
 from gridcomb.combiners.checks import check_layout, checked_labels, checked_profiles
-from gridcomb.combiners.combiner import Combiner, decide, learn, supports_of, tuned
+from gridcomb.combiners.combiner import Combiner, Extra, decide, learn, rows_of, supports_of, tuned
 from gridcomb.errors import InputError, NotApplicable
 from gridcomb.splitting import deal_folds
 
@@ -25,28 +25,34 @@ class CrossFit:
     """Fits on the first `size` validation rows, and on each of two folds of them."""
 
     def __init__(
-        self, profiles: Profiles, y: Labels, size: int | None, groups: ArrayLike | None
+        self,
+        profiles: Profiles,
+        y: Labels,
+        size: int | None,
+        groups: ArrayLike | None,
+        extra: Extra | None = None,
     ) -> None:
         if size is not None and size < 1:
             raise InputError(f"a combiner needs at least one validation sample, not {size}")
         if groups is not None and np.shape(groups) != y.shape:
             raise InputError(f"groups: expected {len(y)} values, not shape {np.shape(groups)}")
-        self.profiles, self.y = profiles, y[:size]
+        self.profiles, self.y, self.extra = profiles, y[:size], extra or {}
         fold = deal_folds(self.y, 2, 0, None if groups is None else np.asarray(groups)[:size])
         self.rows = [np.flatnonzero(fold == k) for k in (0, 1)]
-        self.halves = [(profiles[rows], y[rows]) for rows in self.rows]
+        self.halves = [(profiles[rows], y[rows], rows_of(self.extra, rows)) for rows in self.rows]
         self._recipe: Any = None
         self._states: list[Any] = []
 
     def run(self, combiner: Combiner) -> tuple[Any, Supports]:
         """The state of the full fit, and out-of-fold supports for every validation row."""
         if not combiner.rule.trained:
-            return None, supports_of(combiner, None, self.profiles)
+            return None, supports_of(combiner, None, self.profiles, self.extra)
         full, *states = self._fits(combiner)
         supports = np.empty((len(self.profiles), self.profiles.shape[CLASS]))
-        for rows, (half, _), other in zip(self.rows, self.halves, states[::-1], strict=True):
-            supports[rows] = supports_of(combiner, other, half)
-        supports[len(self.y) :] = supports_of(combiner, full, self.profiles[len(self.y) :])
+        for rows, (half, _, extra), other in zip(self.rows, self.halves, states[::-1], strict=True):
+            supports[rows] = supports_of(combiner, other, half, extra)
+        rest = slice(len(self.y), None)
+        supports[rest] = supports_of(combiner, full, self.profiles[rest], rows_of(self.extra, rest))
         return full, supports
 
     def _fits(self, combiner: Combiner) -> list[Any]:
@@ -56,9 +62,12 @@ class CrossFit:
         if recipe != self._recipe or not rule.builtin:
             if not all(map(len, self.rows)):
                 raise NotApplicable("two folds need at least two validation samples or groups")
-            whole = (self.profiles[: len(self.y)], self.y)
+            first = slice(len(self.y))
+            whole = self.profiles[first], self.y, rows_of(self.extra, first)
             keywords = tuned(combiner, *whole)
-            self._states = [learn(rule, *part, keywords) for part in (whole, *self.halves)]
+            self._states = [
+                learn(rule, x, y, keywords, more) for x, y, more in (whole, *self.halves)
+            ]
             self._recipe = recipe
         return self._states
 
@@ -71,25 +80,28 @@ def evaluate(
     *,
     size: int | None = None,
     groups: ArrayLike | None = None,
+    extras: tuple[Extra, Extra] = ({}, {}),
 ) -> list[Decisions | None]:
     """Each combiner's decisions, or None where it is not applicable. The combiners stay unfitted.
 
     Trained rules learn from the first `size` validation rows. Rows that share a value of
-    `groups` stay in one fold.
+    `groups` stay in one fold. `extras` go with the validation rows and the test rows.
     """
     validation = checked_profiles(validation, "validation profiles")
     test = checked_profiles(test, "test profiles")
     check_layout(test, validation.shape[1:])
     y = checked_labels(y, len(validation), validation.shape[CLASS])
-    folds = CrossFit(validation, y, size, groups)
+    folds = CrossFit(validation, y, size, groups, extras[0])
     with one_blas_thread():
-        return [_decisions(combiner, folds, test) for combiner in combiners]
+        return [_decisions(combiner, folds, test, extras[1]) for combiner in combiners]
 
 
-def _decisions(combiner: Combiner, folds: CrossFit, test: Profiles) -> Decisions | None:
+def _decisions(
+    combiner: Combiner, folds: CrossFit, test: Profiles, extra: Extra
+) -> Decisions | None:
     try:
         state, supports = folds.run(combiner)
-        on_test = supports_of(combiner, state, test)
+        on_test = supports_of(combiner, state, test, extra)
     except NotApplicable:
         return None
     return Decisions(decide(supports, folds.profiles), decide(on_test, test))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from gridcomb.checking import require, require_floats, require_indices
 from gridcomb.combiners.arrays import (
     CLASS,
     Labels,
@@ -35,6 +36,13 @@ class Neighbourhood(Options):
 def remember(profiles: Profiles, y: Labels, k: int) -> State:
     at_most(MAX_REMEMBERED, len(y), "labelled samples")
     return {"x": flat(profiles).copy(), "y": y, "hits": hits(profiles, y), "k": min(k, len(y))}
+
+
+def _check(state: State, n_members: int, n_classes: int) -> None:
+    count = len(state["y"])
+    require_floats(state["x"], (count, n_members * n_classes), "profiles")
+    require_indices(state["y"], n_classes, "labels")
+    require(state["k"] in range(1, count + 1) and len(state["hits"]) == count, "k")
 
 
 def knn(profiles: Profiles, state: State) -> Supports:
@@ -84,7 +92,13 @@ def _vote(profiles: Profiles, votes: np.ndarray) -> Supports:
 
 
 _row = partial(
-    Rule, fit=remember, family="neighbours", options=Neighbourhood(), thesis=False, costly=True
+    Rule,
+    fit=remember,
+    check=_check,
+    family="neighbours",
+    options=Neighbourhood(),
+    thesis=False,
+    costly=True,
 )
 RULES = [
     _row("knn", knn, summary="Vote of the nearest labelled profiles"),

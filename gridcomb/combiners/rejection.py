@@ -11,21 +11,9 @@ from numpy.typing import ArrayLike
 
 from gridcomb.combiners.checks import checked_labels, checked_supports
 from gridcomb.errors import InputError, NotApplicable
-from gridcomb.packing import packable
+from gridcomb.thresholds import Thresholds, leads
 
 MAX_LEVELS = 1024  # of each threshold, when choosing
-
-
-@packable("Thresholds")
-@dataclass(frozen=True)
-class Thresholds:
-    top: float = 0.0
-    margin: float = 0.0
-
-    def accepts(self, supports: ArrayLike) -> np.ndarray:
-        """True for each sample that is decided, False for each that is rejected."""
-        top, margin = _confidence(checked_supports(supports))
-        return (top >= self.top) & (margin >= self.margin)
 
 
 @dataclass(frozen=True)
@@ -88,17 +76,12 @@ def choose_thresholds(
     return Thresholds(float(rates.top.flat[best]), float(rates.margin.flat[best]))
 
 
-def _confidence(supports: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    second, top = np.partition(supports, -2, axis=1)[:, -2:].T
-    return top, top - second
-
-
 def _scored(
     supports: ArrayLike, y: ArrayLike, decisions: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     supports = checked_supports(supports)
     said = supports.argmax(1) if decisions is None else checked_labels(decisions, *supports.shape)
-    return *_confidence(supports), said == checked_labels(y, *supports.shape)
+    return supports.max(axis=1), leads(supports), said == checked_labels(y, *supports.shape)
 
 
 def _levels(values: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,6 +17,9 @@ class Rule:
     `state = fit(profiles, y, **options)`, then `supports(profiles, state)`. Where there is a
     `tune(profiles, y, seed, **options)`, it returns the keywords for `fit`, so that one search
     serves several fits. Rows reach `supports` in blocks, and each is judged on its own.
+
+    A rule that `needs` more than profiles gets it in every call, under that keyword: the samples'
+    `features`, or the `pairs` of one-against-one members.
     """
 
     name: str
@@ -27,10 +30,13 @@ class Rule:
     summary: str
     tune: Callable[..., dict[str, Any]] | None = None
     options: Options = field(default_factory=Options)  # the defaults
+    needs: Literal["features", "pairs"] | None = None
     thesis: bool = True
     costly: bool = False  # deserves a task of its own
     builtin: bool = True
     version: int = 1  # goes up when results change, so that stored ones are not reused
+    depends: Callable[[], Any] = lambda: None  # the versions of the methods that it calls
+    check: Callable[[Any, int, int], None] | None = None  # of a stored state, members and classes
 
     @property
     def trained(self) -> bool:

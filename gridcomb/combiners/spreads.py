@@ -18,7 +18,7 @@ from gridcomb.combiners.arrays import (
     log,
     softmax,
 )
-from gridcomb.combiners.comparisons import Fold, pairwise
+from gridcomb.combiners.comparisons import Fold, compare
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.templates import fit_templates
 from gridcomb.options import Options
@@ -63,7 +63,7 @@ def fit_pooled(profiles: Profiles, y: Labels, shrinkage: float) -> State:
 
 
 def mahalanobis(profiles: Profiles, state: State) -> Supports:
-    squares = pairwise(Fold.SUM_SQUARE, flat(profiles) @ state["whitener"], state["means"])
+    squares = compare(Fold.SUM_SQUARE, flat(profiles) @ state["whitener"], state["means"])
     return state["present"] / (1 + np.sqrt(squares))
 
 
@@ -97,7 +97,7 @@ def _freedom(counts: np.ndarray) -> int:
 
 
 def _scaled(fold: Fold, profiles: Profiles, state: State) -> np.ndarray:
-    return pairwise(fold, flat(profiles), state["means"], state["scales"])
+    return compare(fold, flat(profiles), state["means"], state["scales"])
 
 
 def _whitener(residuals: np.ndarray, freedom: int, shrinkage: float) -> np.ndarray:

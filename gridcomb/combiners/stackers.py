@@ -7,9 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from gridcomb.classifiers.calibration import sigmoid
-from gridcomb.classifiers.mlp import MLPOptions, fit_mlp
+from gridcomb.classifiers.mlp import MLP, MLPOptions, fit_mlp
 from gridcomb.classifiers.svm.fit import fit_search, fit_svm, searches
+from gridcomb.classifiers.svm.multiclass import code_matrix
 from gridcomb.classifiers.svm.options import SVMOptions
+from gridcomb.classifiers.svm.steps import versions
 from gridcomb.classifiers.training import Training
 from gridcomb.combiners.arrays import (
     CLASS,
@@ -26,6 +28,7 @@ from gridcomb.combiners.arrays import (
 )
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.softmax_regression import fit_softmax, log_probabilities
+from gridcomb.features import scaling
 from gridcomb.features.scaling import fit_scaler
 from gridcomb.options import Options
 from gridcomb.splitting import deal_folds, stratified_order
@@ -157,8 +160,19 @@ def _search_rows(profiles: Profiles, y: Labels, seed: int) -> tuple[Profiles, La
     return profiles[rows], y[rows]
 
 
+def _check_machines(state: State, n_members: int, n_classes: int) -> None:
+    state["machines"].check(code_matrix("ova", n_classes).shape[1])
+
+
+def _check_network(state: State, n_members: int, n_classes: int) -> None:
+    state["scaler"].check()
+    state["network"].check(n_classes)
+
+
 _row = partial(Rule, family="stackers", costly=True)
-_svm = partial(_row, supports=stacked_svm, fit=fit_stacked_svm)
+_svm = partial(
+    _row, supports=stacked_svm, fit=fit_stacked_svm, depends=versions, check=_check_machines
+)
 RULES = [
     _svm(
         "stack-svm-linear",
@@ -179,6 +193,8 @@ RULES = [
         summary="Neural network on the profile",
         tune=with_seed,
         options=Hidden(),
+        depends=lambda: [MLP.version, scaling.VERSION],
+        check=_check_network,
     ),
     _row(
         "stack-logistic",

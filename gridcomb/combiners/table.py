@@ -11,6 +11,7 @@ from gridcomb.combiners import (
     averages,
     evidence,
     neighbours,
+    pairwise,
     ranks,
     spreads,
     stackers,
@@ -22,16 +23,28 @@ from gridcomb.combiners.combiner import Combiner
 from gridcomb.combiners.rule import Rule
 from gridcomb.errors import InputError, unknown
 
-_FAMILIES = (votes, ranks, averages, evidence, weights, templates, spreads, stackers, neighbours)
+_FAMILIES = (
+    votes,
+    ranks,
+    averages,
+    evidence,
+    weights,
+    templates,
+    spreads,
+    stackers,
+    neighbours,
+    pairwise,
+)
 GROUPS = ("all", "thesis")
 RULES: dict[str, Rule] = {rule.name: rule for family in _FAMILIES for rule in family.RULES}
 
 
 def combiner_names(group: str = "all") -> list[str]:
-    """The names of the thesis's rules, or of all, those that you registered included."""
+    """The names of the thesis's rules, or of all that need only profiles, your own included."""
     if group not in GROUPS:
         raise unknown("group of combiners", group, GROUPS)
-    return [name for name, rule in RULES.items() if rule.thesis or group == "all"]
+    general = [rule for rule in RULES.values() if rule.needs is None]
+    return [rule.name for rule in general if rule.thesis or group == "all"]
 
 
 def combiner(rule: str | Rule, /, *, seed: int = 0, **options: Any) -> Combiner:

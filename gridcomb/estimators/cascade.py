@@ -14,15 +14,18 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from gridcomb.classifiers.cascade.fit import CHEAP, FULL, CascadeOptions, fit_cascade
 from gridcomb.classifiers.cascade.model import StageReport
 from gridcomb.classifiers.training import VALIDATION_FRACTION, Training
+from gridcomb.combiners.rejection import choose_thresholds
 from gridcomb.data.limits import within
 from gridcomb.errors import InputError
 from gridcomb.estimators.features import ImageInput
 from gridcomb.estimators.svm import SVM
 from gridcomb.options import Options
+from gridcomb.thresholds import Thresholds
 
 
 class _Procedure(Options):
     validation: float = Field(gt=0, lt=1)
+    reliability: float | None = Field(gt=0, le=1)
     refit: bool
     n_jobs: int | None
 
@@ -100,7 +103,13 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         training = Training.held_out(images, indices, len(classes), seed, procedure.validation)
         threads = effective_n_jobs(procedure.n_jobs)
-        self.model_ = fit_cascade(training, options, refit=procedure.refit, threads=threads)
+        # Thresholds hold for the very stages that they were chosen for, so those are not refitted.
+        refit = procedure.refit and procedure.reliability is None
+        self.model_ = fit_cascade(training, options, refit=refit, threads=threads)
+        self.thresholds_ = Thresholds()
+        if procedure.reliability is not None:
+            held = self.model_.profiles(training.X_val)
+            self.thresholds_ = choose_thresholds(held, training.y_val, procedure.reliability)
         self.classes_, self.gates_ = classes, self.model_.gates
         self.final_ = SVM.from_model(self.model_.final, classes)
         return self
@@ -117,15 +126,17 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
 
     def accepts(self, X: Any) -> np.ndarray:
         """False for each rejected image. Without `reliability`, none is."""
-        images = self._checked(X)
-        return self.model_.accepts(images)
+        profiles = self.predict_proba(X)
+        return self.thresholds_.accepts(profiles)
 
     def report(self, X: Any, y: Any) -> list[StageReport]:
         """Each stage's share of these images, its error on them, and its time."""
         images = self._checked(X)
         index = {label: k for k, label in enumerate(self.classes_.tolist())}
         known = np.array([index.get(label, -1) for label in np.ravel(y).tolist()])
-        return self.model_.report(images, known)
+        if len(known) != len(images):
+            raise InputError(f"expected a label for each of {len(images)} images")
+        return self.model_.stages(images, known, self.accepts(X))
 
     def transform_full(self, X: Any) -> np.ndarray:
         """The full set of features, scaled: the input of `final_`."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -15,10 +16,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gridcomb.classifiers.calibration import calibrate, logits, sigmoid
+from gridcomb.classifiers.adapter import Adapted
+from gridcomb.classifiers.svm.multiclass import with_winners
+from gridcomb.classifiers.training import take
 from gridcomb.combiners import table
 from gridcomb.combiners.arrays import normalised
-from gridcomb.combiners.checks import checked_profiles, checked_supports
 from gridcomb.combiners.combiner import Combiner, decide
 from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.combiners.rejection import Thresholds, check_reliability, choose_thresholds
@@ -27,7 +29,6 @@ from gridcomb.errors import InputError
 from gridcomb.splitting import deal_folds
 
 Splits = list[tuple[np.ndarray, np.ndarray]]
-NUDGE = 1e-9  # puts the winner of a tie first among the probabilities
 
 
 class Member(NamedTuple):
@@ -90,26 +91,28 @@ class CombinedClassifier(ClassifierMixin, BaseEstimator):
         indices = np.searchsorted(self.classes_, y)
         groups = None if groups is None else np.asarray(groups)
         for member in members:
-            _view(member, _rows(X, np.arange(1)))  # a wrong column is refused before any fit
+            _view(member, take(X, np.arange(1)))  # a wrong column is refused before any fit
 
         learns = rule.rule.trained or self.reliability is not None
-        crossed = [m for m in members if learns or not _gives_probabilities(m)]
+        crossed = [m for m in members if learns or not hasattr(m.estimator, "predict_proba")]
         splits = self._splits(crossed, X, indices, groups, seed) if crossed else []
         parallel = Parallel(self.n_jobs)
         self.members_ = parallel(delayed(_fitted)(member, X, y) for member in members)
-        self.calibrations_, self.combiner_, self.thresholds_ = {}, rule, Thresholds()
+        self._adapted = {m.name: Adapted(m.estimator, self.classes_) for m in self.members_}
+        self.combiner_, self.thresholds_ = rule, Thresholds()
         if not crossed:
             return self
 
         job = delayed(_held_outputs)
         parts = iter(parallel(job(m, X, y, s, self.classes_) for m in crossed for s in splits))
-        outputs = {m.name: np.vstack([next(parts) for _ in splits]) for m in crossed}
-        held = np.concatenate([rows for _, rows in splits])
-        for member in crossed:
-            if not _gives_probabilities(member):
-                self.calibrations_[member.name] = _platt(outputs[member.name], indices[held])
+        held, each = np.concatenate([rows for _, rows in splits]), []
+        for name, *_ in crossed:
+            outputs, decisions = map(np.concatenate, zip(*islice(parts, len(splits)), strict=True))
+            if self._adapted[name].needs_calibration:
+                self._adapted[name] = self._adapted[name].calibrated(outputs, indices[held])
+            each.append(self._adapted[name].profiles_of(outputs, decisions))
+        profiles = np.stack(each, axis=1)
         if learns:
-            profiles = self._profiles(outputs)
             rule.fit(profiles, indices[held])
         if self.reliability is not None:
             # A trained rule flatters itself on its own rows, so it too is judged out of fold.
@@ -127,7 +130,8 @@ class CombinedClassifier(ClassifierMixin, BaseEstimator):
         if X.ndim == 1 and hasattr(self, "n_features_in_"):
             raise InputError("X has one dimension. Reshape your data to (sample, feature)")
         validate_data(self, X, reset=False, skip_check_array=True)
-        return self._profiles({m.name: _outputs(m, X, self.classes_) for m in self.members_})
+        each = [self._adapted[m.name].profiles(_view(m, X)) for m in self.members_]
+        return np.stack(each, axis=1)
 
     def predict(self, X: Any) -> np.ndarray:
         """A label for every sample, rejected or not."""
@@ -142,9 +146,7 @@ class CombinedClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The rule's supports, scaled to sum to 1. Few rules make them calibrated."""
         supports, decisions = self._decided(X)
-        shares = normalised(supports)
-        shares[np.arange(len(shares)), decisions] += NUDGE
-        return normalised(shares)
+        return with_winners(normalised(supports), decisions)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Each member is a parameter under its name, and its own are `name__parameter`."""
@@ -212,11 +214,6 @@ class CombinedClassifier(ClassifierMixin, BaseEstimator):
                 raise InputError(f"class {lost!r} has too few samples or groups to fill the folds")
         return splits
 
-    def _profiles(self, outputs: dict[str, np.ndarray]) -> np.ndarray:
-        for name, calibration in self.calibrations_.items():
-            outputs[name] = normalised(sigmoid(logits(calibration, outputs[name])))
-        return checked_profiles(np.stack(list(outputs.values()), axis=1))
-
     def _decided(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         profiles = self.profiles(X)
         supports = self.combiner_.supports(profiles)
@@ -266,10 +263,6 @@ def _table(X: Any) -> Any:
     return X if hasattr(X, "iloc") else np.asarray(X)
 
 
-def _rows(X: Any, rows: np.ndarray) -> Any:
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
-
-
 def _view(member: Member, X: Any) -> Any:
     if (columns := member.columns) is None:
         return X
@@ -290,39 +283,7 @@ def _fitted(member: Member, X: Any, y: np.ndarray) -> Member:
 
 def _held_outputs(
     member: Member, X: Any, y: np.ndarray, split: tuple[np.ndarray, np.ndarray], classes: np.ndarray
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     kept, held = split
-    return _outputs(_fitted(member, _rows(X, kept), y[kept]), _rows(X, held), classes)
-
-
-def _gives_probabilities(member: Member) -> bool:
-    return hasattr(member.estimator, "predict_proba")
-
-
-def _outputs(member: Member, X: Any, classes: np.ndarray) -> np.ndarray:
-    """Probabilities or else margins, with a column for every class, known to the member or not."""
-    estimator, X = member.estimator, _view(member, X)
-    if _gives_probabilities(member):
-        absent = 0.0
-        given = checked_supports(estimator.predict_proba(X), f"member {member.name!r}")
-    elif hasattr(estimator, "decision_function") and not _scores_pairs(estimator):
-        absent, given = -1.0, estimator.decision_function(X)
-        given = np.outer(given, [-1, 1]) if given.ndim == 1 else given
-    else:
-        absent, given = -1.0, np.where(estimator.predict(X)[:, None] == estimator.classes_, 1, -1)
-    outputs = np.full((len(given), len(classes)), absent)
-    outputs[:, np.searchsorted(classes, estimator.classes_)] = given
-    return outputs
-
-
-def _scores_pairs(estimator: Any) -> bool:
-    """Whether its decision function has a column for each pair of classes."""
-    settings = _thawed(estimator).get_params().items()
-    return any(k.endswith("decision_function_shape") and v == "ovo" for k, v in settings)
-
-
-def _platt(margins: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """A sigmoid for each class's margin."""
-    sides, weights = np.where(y == np.arange(margins.shape[1])[:, None], 1, -1), np.ones(len(y))
-    pairs = zip(margins.T, sides, strict=True)
-    return np.array([calibrate("platt", f, side, weights) for f, side in pairs])
+    fitted = _fitted(member, take(X, kept), y[kept])
+    return Adapted(fitted.estimator, classes).outputs(_view(member, take(X, held)))

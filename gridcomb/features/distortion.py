@@ -5,6 +5,7 @@ import numpy as np
 from gridcomb.features.images import check_images
 from gridcomb.jit import compiled
 
+VERSION = 1  # raise it when the copies change, so that stored fits are not reused
 # Standard deviations of the terms in y, x, y², xy and x², in units of half the image's side.
 SPREADS = (0.07, 0.07, 0.1, 0.1, 0.1)
 

@@ -1,7 +1,7 @@
 """Feature sets: the named tables of values that classifiers learn from."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -9,9 +9,33 @@ from gridcomb.data.dataset import Dataset
 from gridcomb.errors import InputError, unknown
 from gridcomb.features.table import ImageFeatures, extract
 from gridcomb.features.views import View
+from gridcomb.options import Options
+from gridcomb.packing import packable
 
 THESIS_SETS = ["projections", "profiles", "rings", "kirsch"]
-FeatureSet = ImageFeatures | View
+IMAGES = "images"
+
+
+@packable("Images")
+class Images(Options):
+    """The images themselves, for a classifier that computes its own features.
+
+    Nothing is learnt from them, so this is its own encoder.
+    """
+
+    encoding: ClassVar[str] = IMAGES
+
+    def fit(self, table: np.ndarray, y: np.ndarray, groups: Any) -> tuple[Self, np.ndarray]:
+        return self, table
+
+    def __call__(self, table: np.ndarray) -> np.ndarray:
+        return table
+
+    def check(self) -> None:
+        pass
+
+
+FeatureSet = ImageFeatures | View | Images
 
 
 def default_sets(dataset: Dataset) -> list[str]:
@@ -34,6 +58,7 @@ def tables_of(
 ) -> dict[str, np.ndarray]:
     """Each feature set's unscaled values."""
     if images is None:
-        return {name: views[one.base] for name, one in sets.items()}
+        return {name: views[one.base] for name, one in sets.items() if isinstance(one, View)}
     measured = {name: one for name, one in sets.items() if isinstance(one, ImageFeatures)}
-    return dict(zip(measured, extract(images, list(measured.values())), strict=True))
+    tables = extract(images, list(measured.values())) if measured else []
+    return dict.fromkeys(sets, images) | dict(zip(measured, tables, strict=True))

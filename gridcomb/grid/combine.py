@@ -15,7 +15,7 @@ from gridcomb.grid.plan.cells import CellPlanner, Fold
 from gridcomb.grid.plan.expand import attributes_of
 from gridcomb.grid.plan.graph import Plan
 from gridcomb.grid.rules import GridRule, resolve_rules
-from gridcomb.grid.runner import carry_out, checked_store, launcher
+from gridcomb.grid.runner import checked_store, launcher, run_plan
 from gridcomb.grid.spec import Axes, plain
 from gridcomb.grid.study import combiner_sizes, ensembles_of, seed_of
 from gridcomb.grid.tasks import profile_fields
@@ -71,7 +71,7 @@ def combine(
         check_order("validation", held, y[:n], names, stated=classes is not None)
         check_order("test", tested, y[n:], names, stated=classes is not None)
         plan = _plan(held, tested, names, y, axes, rules, train_size, seed)
-        return carry_out(plan, store, launch, sys.stderr.isatty() if progress is None else progress)
+        return run_plan(plan, store, launch, sys.stderr.isatty() if progress is None else progress)
 
 
 def _plan(
@@ -101,8 +101,8 @@ def _plan(
         combiner_sizes=combiner_sizes(axes.combiner_sizes, n),
     )
     plan, order = Plan(index), stratified_order(y[:n], seed)
-    parts = Split(order[:0], order, np.arange(n, len(y)), y[:0], y[order])
-    index.parts = [[plan.give(content_key(parts), parts=parts)]]
+    split = Split(order[:0], order, np.arange(n, len(y)), y[:0], y[order])
+    index.splits = [[plan.give(content_key(split), parts=split)]]
     truth: dict[str, Any] = {
         "y": y,
         "classes": classes,
@@ -114,11 +114,11 @@ def _plan(
     keys = {}
     for k, name in enumerate(names):
         fields = profile_fields(held.profiles[order, k], tested.profiles[:, k])
-        keys[name] = plan.give([content_key(fields), content_key(parts)], seconds=0.0, **fields)
+        keys[name] = plan.give([content_key(fields), content_key(split)], seconds=0.0, **fields)
         index.fits.append(Fitted(0, CLASSIFIER, size, name, [keys[name]]))
     cells = CellPlanner(plan, rules, len(classes))
     for ensemble, members in ensembles.items():
-        fold = Fold([keys[name] for name in members], index.parts[0][0], n, len(y) - n)
+        fold = Fold([keys[name] for name in members], index.splits[0][0], n, len(y) - n)
         batches = cells.batches(ensemble, [fold], index.seeds[0])
         index.cells.append(Cell(0, CLASSIFIER, size, ensemble, batches))
     index.artifacts = [*plan.given, *plan.tasks]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gridcomb.classifiers.svm.model import POOLINGS
 from gridcomb.combiners.combiner import Combiner
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.table import GROUPS, RULES, combiner, combiner_names
@@ -28,27 +27,14 @@ class GridRule:
     own: Rule | None = None
 
     @property
-    def pairwise(self) -> bool:
-        """Whether it pools one-against-one machines, and not profiles."""
-        return self.own is None and self.base in POOLINGS
-
-    @property
     def rule(self) -> Rule:
         return self.own or RULES[self.base]
-
-    @property
-    def family(self) -> str:
-        return "pairwise" if self.pairwise else self.rule.family
-
-    @property
-    def trained(self) -> bool:
-        return not self.pairwise and self.rule.trained
 
     @cached_property
     def recipe(self) -> Any:
         if self.own is not None:
             return fingerprint((self.own, self.options))
-        return [self.base, self.options, 1 if self.pairwise else self.rule.version]
+        return [self.base, self.options, self.rule.version, self.rule.depends()]
 
     def combiner(self, seed: int) -> Combiner:
         return combiner(self.rule, seed=seed, **self.options)
@@ -70,7 +56,7 @@ def _resolve(item: Any, variants: Variants) -> tuple[str, GridRule]:
     if not isinstance(item, str):
         rule = _rule(item, {}, "grid.combiners")
         return rule.base, rule
-    if item not in (valid := [*RULES, *POOLINGS, *variants, *GROUPS]):
+    if item not in (valid := [*RULES, *variants, *GROUPS]):
         raise InputError(f"grid.combiners: {unknown('combiner', item, valid)}")
     options = dict(variants.get(item, {}))
     return item, _rule(options.pop("base", item), options, f"combiners.{item}")
@@ -81,10 +67,6 @@ def _rule(base: Any, options: Mapping[str, Any], place: str) -> GridRule:
         base, options = base.rule, {**base.options, **options}
     if not isinstance(base, str | Rule):
         raise InputError(f"{place}: expected a combiner's name, not {base!r}")
-    if isinstance(base, str) and base in POOLINGS:
-        if options:
-            raise InputError(f"{place}: {base} takes no options")
-        return GridRule(base, {})
     if "seed" in options:
         raise InputError(f"{place}: a rule takes its seed from the grid")
     try:

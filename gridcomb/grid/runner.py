@@ -64,7 +64,7 @@ def run(
     grid = Grid.of(grid)
     launch = launcher(client, workers, cluster)
     _, plan, store = prepare(grid, out, data)
-    return carry_out(plan, store, launch, sys.stderr.isatty() if progress is None else progress)
+    return run_plan(plan, store, launch, sys.stderr.isatty() if progress is None else progress)
 
 
 def prepare(grid: Grid, out: Place | None, data: Place | None) -> tuple[Study, Plan, Store]:
@@ -118,7 +118,7 @@ def launcher(client: "Client | None", workers: int | None, cluster: Place | None
     return partial(launched, chosen)
 
 
-def carry_out(plan: Plan, store: Store, launch: Launch, progress: bool) -> "xr.Dataset":
+def run_plan(plan: Plan, store: Store, launch: Launch, progress: bool) -> "xr.Dataset":
     plan.index.write(store)
     failures: dict[str, Failure] = {}
     computed: set[str] = set()

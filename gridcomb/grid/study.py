@@ -11,22 +11,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gridcomb.classifiers.cascade.fit import CascadeOptions
-from gridcomb.classifiers.svm.machines import check_class_weight
-from gridcomb.classifiers.svm.options import SVMOptions
-from gridcomb.classifiers.table import CLASSIFIERS, ClassifierType, classifier_type
+from gridcomb.classifiers.table import CLASSIFIERS, Learner, learner
 from gridcomb.data.dataset import Dataset
 from gridcomb.data.load import load
 from gridcomb.data.splits import cross_validated, split
 from gridcomb.errors import InputError, about, unknown
-from gridcomb.features.sets import FeatureSet, default_sets, feature_set_for
+from gridcomb.features.sets import IMAGES, FeatureSet, default_sets, feature_set_for
 from gridcomb.grid.rules import GridRule, resolve_rules
 from gridcomb.grid.spec import Grid, Variants
 from gridcomb.runs.variables import CELL
 from gridcomb.splitting import Split
 
 T = TypeVar("T")
-IMAGES = "images"  # the input of a classifier that computes its own features
 MAX_SETS_FOR_ALL = 12
 MAX_CELLS = 5_000_000
 ONE_TABLE_POOL = ["svm-rbf", "svm-linear", "mlp"]  # a single table needs something to combine
@@ -36,10 +32,10 @@ ONE_TABLE_POOL = ["svm-rbf", "svm-linear", "mlp"]  # a single table needs someth
 class Study:
     grid: Grid  # with its defaults filled in
     dataset: Dataset
-    parts: list[list[Split]]  # by repeat, then fold
+    splits: list[list[Split]]  # by repeat, then fold
     sizes: list[int]
     features: dict[str, FeatureSet]
-    types: dict[str, ClassifierType]
+    types: dict[str, Learner]
     rows: dict[str, list[str]]  # each row of `classifier`, with the types that it pools
     ensembles: dict[str, list[str]]
     rules: dict[str, GridRule]
@@ -47,25 +43,25 @@ class Study:
 
     def axes(self) -> dict[str, int]:
         """The length of each dimension of `error`."""
-        axes = self.parts, self.rows, self.sizes, self.ensembles, self.rules, self.combiner_sizes
+        axes = self.splits, self.rows, self.sizes, self.ensembles, self.rules, self.combiner_sizes
         return dict(zip(CELL, map(len, axes), strict=True))
 
     @property
     def cells(self) -> int:
         return math.prod(self.axes().values())
 
-    def validation_rows(self, size: int, parts: Split) -> int:
-        if parts.folds is not None:
+    def validation_rows(self, size: int, split: Split) -> int:
+        if split.folds is not None:
             return size
         if (ratio := self.grid.data.validation_ratio) is None:
-            return len(parts.validation)
-        return min(len(parts.validation), max(len(self.dataset.classes), int(ratio * size)))
+            return len(split.validation)
+        return min(len(split.validation), max(len(self.dataset.classes), int(ratio * size)))
 
     def labels_used(self, size: int) -> int:
         return size + (0 if self.grid.grid.cross_validation else self.fewest_validation_rows(size))
 
     def fewest_validation_rows(self, size: int) -> int:
-        return min(self.validation_rows(size, one) for folds in self.parts for one in folds)
+        return min(self.validation_rows(size, one) for folds in self.splits for one in folds)
 
 
 def seed_of(*path: int) -> int:
@@ -96,18 +92,22 @@ def _study(grid: Grid, folder: Path | None) -> Study:
         types, rows = _classifiers(listed, grid)
     for name, one in types.items():
         with about(f"classifiers.{name}"):
-            _check_type(one, grid, dataset)
-    parts = [_splits(grid, dataset, repeat) for repeat in range(grid.repeats)]
-    sizes = _train_sizes(axes.train_sizes, parts, len(dataset.classes))
+            types[name] = one.checked(dataset.classes, dataset.images is not None)
+            if one.copies.resamples and axes.cross_validation:
+                raise InputError(
+                    "bagging needs a validation set, not cross_validation; use `subspace`"
+                )
+    splits = [_splits(grid, dataset, repeat) for repeat in range(grid.repeats)]
+    sizes = _train_sizes(axes.train_sizes, splits, len(dataset.classes))
     filled = {"train_sizes": sizes, "features": names, "classifiers": listed}
     filled = {key: getattr(axes, key) or value for key, value in filled.items()}
     axes = axes.model_copy(update=filled | {"combiners": axes.combiners or list(rules)})
     grid = grid.model_copy(update={"grid": axes})
     ensembles = ensembles_of(axes.ensembles, names)
-    study = Study(grid, dataset, parts, sizes, features, types, rows, ensembles, rules, {})
+    study = Study(grid, dataset, splits, sizes, features, types, rows, ensembles, rules, {})
     most = study.fewest_validation_rows(sizes[-1])
     study.combiner_sizes.update(combiner_sizes(axes.combiner_sizes, most))
-    if (cells := study.cells * len(parts[0])) > MAX_CELLS:
+    if (cells := study.cells * len(splits[0])) > MAX_CELLS:
         raise InputError(f"the grid has {cells:,} cells, with folds; the limit is {MAX_CELLS:,}")
     return study
 
@@ -150,8 +150,8 @@ def _feature_set(name: str, grid: Grid, dataset: Dataset) -> FeatureSet:
 
 def _classifiers(
     listed: Sequence[Any], grid: Grid
-) -> tuple[dict[str, ClassifierType], dict[str, list[str]]]:
-    types: dict[str, ClassifierType] = {}
+) -> tuple[dict[str, Learner], dict[str, list[str]]]:
+    types: dict[str, Learner] = {}
     objects: dict[str, Any] = {}
 
     def resolve(item: Any) -> str:
@@ -162,11 +162,11 @@ def _classifiers(
             if objects.setdefault(name, item) is not item:
                 raise InputError(f"grid.classifiers: two are called {name}; name them as variants")
             with about("grid.classifiers"):
-                types[name] = classifier_type(item)
+                types[name] = learner(item)
         elif "." not in name and name not in (valid := [*CLASSIFIERS, *grid.classifiers]):
             raise InputError(f"grid.classifiers: {unknown('classifier', name, valid)}")
         elif name not in types:
-            types[name] = _variant("classifiers", name, grid.classifiers, classifier_type)
+            types[name] = _variant("classifiers", name, grid.classifiers, learner)
         return name
 
     rows: dict[str, list[str]] = {}
@@ -175,17 +175,6 @@ def _classifiers(
         pool = _distinct("classifiers", [resolve(item) for item in items])
         rows |= {name: [name] for name in pool} | {"+".join(pool): pool}
     return types, rows
-
-
-def _check_type(one: ClassifierType, grid: Grid, dataset: Dataset) -> None:
-    if isinstance(one.options, SVMOptions):
-        check_class_weight(one.options, len(dataset.classes))
-    if isinstance(one.options, CascadeOptions) and dataset.images is None:
-        raise InputError("a cascade needs images, but the data is a table; see `image_shape`")
-    if isinstance(one.options, CascadeOptions) and one.copies.subspace < 1:
-        raise InputError("a cascade takes whole images, so it has no `subspace`")
-    if one.copies.resamples and grid.grid.cross_validation:
-        raise InputError("bagging needs a validation set, not cross_validation; use `subspace`")
 
 
 def _distinct(axis: str, names: Sequence[str]) -> list[str]:
@@ -198,9 +187,9 @@ def _distinct(axis: str, names: Sequence[str]) -> list[str]:
 
 
 def _train_sizes(
-    asked: Sequence[int | str] | None, parts: list[list[Split]], n_classes: int
+    asked: Sequence[int | str] | None, splits: list[list[Split]], n_classes: int
 ) -> list[int]:
-    every = [one for folds in parts for one in folds]
+    every = [one for folds in splits for one in folds]
     pool = min(len(one.train) for one in every)
     if asked is None:
         rounded = (int(float(f"{pool / share:.1g}")) for share in (27, 9, 3))

@@ -9,24 +9,25 @@ from pathlib import Path
 
 import numpy as np
 
+from gridcomb.checking import require
+from gridcomb.classifiers import table  # noqa: F401  (each type registers its stored name)
 from gridcomb.data.limits import within
 from gridcomb.data.readers.files import DAMAGE, unreadable
 from gridcomb.errors import InputError
-from gridcomb.models.checks import check_model, check_storable
+from gridcomb.models import format1  # noqa: F401
 from gridcomb.models.model import Model
 from gridcomb.packing import pack, unpack
 from gridcomb.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 DOCUMENT = "gridcomb-model.json"  # the first entry, so that even a file's stump can be told
 _NAME_OFFSET = 30  # of the first entry's name in any zip
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     """Write `model`. The file appears whole or not at all, and replaces nothing but a model."""
-    check_storable(model)
-    check_model(model)
     tree, arrays = pack(model)
+    model.check()
     document = {"format": FORMAT, "written_by": f"gridcomb {__version__}", "model": tree}
     target = check_writable(path)
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
@@ -85,7 +86,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         raise unreadable(path, error) from None
     try:
         model = unpack(document["model"], arrays)
-        check_model(model)
+        require(isinstance(model, Model), "the document")
+        model.check()
     except Exception as error:  # a file may put anything anywhere, so any step may fail any way
         cause = f"{error} names nothing" if isinstance(error, KeyError) else error
         raise InputError(f"{path}: the model in it is inconsistent: {cause!s:.200}") from None

@@ -1,13 +1,23 @@
-"""One fitted classifier, with the way from feature sets to its input."""
+"""One member: from feature sets' values to its training set, and from there to its outputs.
 
-from collections.abc import Mapping
+Grids, `train`, `export` and the estimators all take this way.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gridcomb.features.inputs import Inputs
+from gridcomb.classifiers.table import Learner
+from gridcomb.classifiers.training import Training, take
+from gridcomb.combiners.combiner import Extra
+from gridcomb.combiners.pairwise import Pairs
+from gridcomb.features.inputs import Inputs, fit_inputs
+from gridcomb.features.sets import FeatureSet
 from gridcomb.packing import packable
+from gridcomb.splitting import Split
 
 
 @packable("Member")
@@ -19,3 +29,66 @@ class Member:
 
     def input(self, tables: Mapping[str, np.ndarray]) -> np.ndarray:
         return self.inputs([tables[name] for name in self.sets])
+
+
+class Draw(NamedTuple):
+    """Which of a split's rows and columns a member learns from."""
+
+    rows: int
+    validation_rows: int
+    n_classes: int
+    seed: int
+    resampled: bool = False
+    subspace: float = 1.0
+
+
+class Prepared(NamedTuple):
+    training: Training
+    inputs: Inputs
+
+
+def prepare(
+    sets: Sequence[FeatureSet], tables: Sequence[np.ndarray], split: Split, draw: Draw
+) -> Prepared:
+    """`tables` hold all rows of the data. What is learnt here is learnt from training rows."""
+    first, held = slice(draw.rows), slice(draw.validation_rows)
+    rows, y = split.train[first], split.y_train[first]
+    if draw.resampled:  # within each class, so that the order stays stratified
+        rows, rng = rows.copy(), np.random.default_rng(draw.seed).spawn(1)[0]
+        for label in np.unique(y):
+            rows[y == label] = rng.choice(rows[y == label], np.count_nonzero(y == label))
+    folds = take(split.folds, first)
+    groups = None if folds is None else take(split.groups, first)
+    raw = [table[rows] for table in tables]
+    inputs, X = fit_inputs(sets, raw, y, groups, draw.subspace, draw.seed)
+    X_val = X if folds is not None else inputs([table[split.validation[held]] for table in tables])
+    y_val = y if folds is not None else split.y_validation[held]
+    training = Training(X, y, X_val, y_val, draw.n_classes, draw.seed, folds, groups)
+    return Prepared(training, inputs)
+
+
+def extra_for(
+    need: str | None,
+    members: Sequence[Member],
+    inputs: Sequence[np.ndarray],
+    out_of_fold_pairs: Sequence[np.ndarray | None] = (None,),
+) -> Extra:
+    """What a rule needs beside the members' profiles, on the rows that `inputs` hold."""
+    if need == "features":
+        distinct = {tuple(member.sets): X for member, X in zip(members, inputs, strict=True)}
+        return {need: np.hstack(list(distinct.values()))}
+    if need == "pairs":
+        each: Any = out_of_fold_pairs
+        if each[0] is None:
+            each = (member.classifier.pairs(X) for member, X in zip(members, inputs, strict=True))
+        return {need: Pairs(reduce(np.add, each) / len(members), members[0].classifier.counts)}
+    return {}
+
+
+def offered(learners: Sequence[Learner]) -> set[str]:
+    """What members of these types can give a rule beside their profiles."""
+    offers = {
+        "pairs": all(one.type.pairwise(one.options) for one in learners),
+        "features": not any(one.type.images for one in learners),
+    }
+    return {need for need, given in offers.items() if given}

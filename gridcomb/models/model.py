@@ -2,54 +2,53 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from gridcomb.classifiers.cascade.model import CascadeModel
-from gridcomb.classifiers.mlp import Network
-from gridcomb.classifiers.svm.model import POOLINGS, SVMModel, pool_pairs
-from gridcomb.classifiers.svm.multiclass import led_by
-from gridcomb.combiners.rejection import Thresholds
+from gridcomb.checking import require, require_floats
+from gridcomb.classifiers.svm.multiclass import with_winners
+from gridcomb.combiners.combiner import Combiner, decide
+from gridcomb.combiners.table import RULES, combiner
 from gridcomb.data.dataset import Layout, Samples
+from gridcomb.data.limits import within
 from gridcomb.data.load import load_like
 from gridcomb.data.readers.sources import is_path
-from gridcomb.errors import InputError
+from gridcomb.errors import InputError, about
 from gridcomb.features.sets import FeatureSet, tables_of
-from gridcomb.models.member import Member
+from gridcomb.models.member import Member, extra_for
 from gridcomb.packing import packable
-
-if TYPE_CHECKING:
-    from gridcomb.combiners.combiner import Combiner
+from gridcomb.thresholds import Thresholds
 
 BATCH_ROWS, BATCH_VALUES = 2**14, 2**23  # the most samples, and members' outputs, held at once
-_KINDS = {SVMModel: "SVM", Network: "network"}
 
 
 @packable("Combination")
 @dataclass(frozen=True)
 class Combination:
-    """A built-in rule by name, with its options and what it learnt. A pairwise rule has neither."""
+    """A built-in rule by name, with its options and what it learnt."""
 
     name: str
     options: dict[str, Any] = field(default_factory=dict)
     state: Any = None
 
     @classmethod
-    def of(cls, fitted: "Combiner") -> Self:
-        from gridcomb.combiners.table import RULES
-
+    def of(cls, fitted: Combiner) -> Self:
         name = fitted.rule.name
         if not fitted.rule.builtin or RULES.get(name) is not fitted.rule:
             raise InputError(f"combiner {name!r} is your own code, which no model file can hold")
         return cls(name, fitted.options, fitted.state)
 
-    def combiner(self) -> "Combiner":
-        from gridcomb.combiners.table import combiner  # a lone classifier need not load the rules
-
+    def combiner(self) -> Combiner:
         fitted = combiner(self.name, **self.options)
         fitted.state = self.state
         return fitted
+
+    def check(self, n_members: int, n_classes: int) -> None:
+        with about(f"combiner {self.name!r}"):
+            require((rule := self.combiner().rule).builtin, "not built in")
+            if rule.check is not None:
+                rule.check(self.state["fitted"], n_members, n_classes)
 
 
 class Verdict(NamedTuple):
@@ -61,10 +60,10 @@ class Verdict(NamedTuple):
     truth: np.ndarray | None  # the samples' own labels, where they came with any
 
 
-@packable("Model")
+@packable("TrainedModel")
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """One member, several with a combiner, or a cascade.
+    """One member, or several with a combiner.
 
     Samples are given in any form that the training data could have had: an array, images, a
     DataFrame, a file, a folder or a list of files; several views as a dict or a list.
@@ -72,10 +71,9 @@ class Model:
 
     layout: Layout
     classes: np.ndarray
-    sources: dict[str, FeatureSet] = field(default_factory=dict)  # by the names in members' `sets`
-    members: list[Member] = field(default_factory=list)
+    sets: dict[str, FeatureSet]  # by the names that the members use
+    members: list[Member]
     combiner: Combination | None = None
-    cascade: CascadeModel | None = None
     thresholds: Thresholds | None = None  # on the combiner's supports, or a lone profile
 
     def __repr__(self) -> str:
@@ -83,15 +81,33 @@ class Model:
 
     @property
     def summary(self) -> str:
-        kinds = [f"{_KINDS.get(type(m.classifier))} on {'+'.join(m.sets)}" for m in self.members]
-        what = ", ".join(dict.fromkeys(kinds)) or "cascade"
+        kinds = [f"{one.classifier.summary} on {'+'.join(one.sets)}" for one in self.members]
+        what = ", ".join(dict.fromkeys(kinds))
         if self.combiner is not None:
             what = f"{self.combiner.name} of {len(self.members)} members ({what})"
         return f"{what}, {len(self.classes):,} classes"
 
     @property
     def rejects(self) -> bool:
-        return self.thresholds is not None or bool(self.cascade and self.cascade.reject_below)
+        return self.thresholds is not None
+
+    def check(self) -> None:
+        """Have each part check itself, and then decide one blank sample."""
+        n_classes = len(self.classes)
+        require(self.classes.ndim == 1 and 2 <= len(set(self.classes)) == n_classes, "classes")
+        within("the model", classes=n_classes)
+        self.layout.check()
+        require(len(self.members) == 1 or self.combiner is not None, "the members' count")
+        for member in self.members:
+            member.inputs.check()
+            member.classifier.check(n_classes)
+        if self.combiner is not None:
+            self.combiner.check(len(self.members), n_classes)
+        if self.thresholds is not None:
+            self.thresholds.check()
+        with np.errstate(all="ignore"):
+            probabilities = self.judge(self.layout.blank()).probabilities
+        require_floats(probabilities, (1, n_classes), "the output")
 
     def predict(self, samples: Any) -> np.ndarray:
         """Labels as in the training data. A model that rejects masks the rejected ones."""
@@ -131,42 +147,28 @@ class Model:
         return Verdict(self.classes[probabilities.argmax(axis=1)], probabilities, accepted, truth)
 
     def _batch_size(self) -> int:
-        width = len(self.classes) ** (2 if self._pairwise else 1) * max(1, len(self.members))
+        width = len(self.classes) ** (2 if self._need == "pairs" else 1) * len(self.members)
         return min(BATCH_ROWS, max(1, BATCH_VALUES // width))
 
     @property
-    def _pairwise(self) -> bool:
-        return self.combiner is not None and self.combiner.name in POOLINGS
+    def _need(self) -> str | None:
+        return None if self.combiner is None else RULES[self.combiner.name].needs
 
     def _judge(
         self, views: Mapping[str, np.ndarray], images: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        accepted: Any = True
-        if self.cascade is not None and images is not None:
-            supports = self.cascade.profiles(images)
-            winners, accepted = supports.argmax(axis=1), self.cascade.accepts_profiles(supports)
-        else:
-            supports, winners = self._combine(tables_of(self.sources, views, images))
-        accepted = accepted & (self.thresholds or Thresholds()).accepts(supports)
-        return led_by(
-            supports / supports.sum(axis=1, keepdims=True, dtype=float), winners
-        ), accepted
-
-    def _combine(self, tables: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """Supports, and the class that wins each row."""
-        if self.combiner is not None and self._pairwise:
-            outputs = [one.classifier.decisions(one.input(tables)) for one in self.members]
-            supports = pool_pairs(self.combiner.name, [m.classifier for m in self.members], outputs)
-            return supports, supports.argmax(axis=1)
-        each = [one.classifier.profiles(one.input(tables)) for one in self.members]
+        tables = tables_of(self.sets, views, images)
+        inputs = [member.input(tables) for member in self.members]
+        each = [one.classifier.profiles(X) for one, X in zip(self.members, inputs, strict=True)]
         # Rounded as a run stores them, so that an exported cell decides as it did there.
         profiles = np.stack(each, axis=1, dtype=np.float32).astype(float)
-        if self.combiner is None:
-            return profiles[:, 0], profiles[:, 0].argmax(axis=1)
-        from gridcomb.combiners.combiner import decide
-
-        supports = self.combiner.combiner().supports(profiles)
-        return supports, decide(supports, profiles)
+        supports = profiles[:, 0]
+        if self.combiner is not None:
+            extra = extra_for(self._need, self.members, inputs)
+            supports = self.combiner.combiner().supports(profiles, **extra)
+        shares = supports / supports.sum(axis=1, keepdims=True)
+        accepted = (self.thresholds or Thresholds()).accepts(supports)
+        return with_winners(shares, decide(np.ascontiguousarray(supports), profiles)), accepted
 
 
 def _chained(parts: Sequence[Samples]) -> Samples:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gridcomb.metrics import best, count
 from gridcomb.splitting import Split
 from gridcomb.store.folder import Store
 from gridcomb.store.index import Fit, Index
@@ -25,21 +26,21 @@ class Stored:
     def __init__(self, store: Store, index: Index) -> None:
         self.store, self.index = store, index
         self.keys = {(f.repeat, f.train_size, Fit(f[1], f.inputs)): f.keys for f in index.fits}
-        self.parts = lru_cache(2)(self._parts)
+        self.splits = lru_cache(2)(self._splits)
         self.truth = lru_cache(None)(lambda name: store.read(index.truth, name)[0])
 
-    def _parts(self, repeat: int) -> list[Split]:
-        return [self.store.read(key, "parts")[0] for key in self.index.parts[repeat]]
+    def _splits(self, repeat: int) -> list[Split]:
+        return [self.store.read(key, "parts")[0] for key in self.index.splits[repeat]]
 
     def test_rows(self, repeat: int) -> np.ndarray:
-        return np.concatenate([parts.test for parts in self.parts(repeat)])
+        return np.concatenate([split.test for split in self.splits(repeat)])
 
     def judge(self, repeat: int, fold: int, decisions: np.ndarray) -> Decided:
         """`decisions` run over the validation rows that a cell uses, then the test rows."""
-        parts = self.parts(repeat)[fold]
-        validation, test = np.split(decisions, [-len(parts.test)], axis=-1)
-        y_validation = parts.y_validation[: validation.shape[-1]].astype(np.uint16)
-        y_test = self.truth("y")[parts.test].astype(np.uint16)
+        split = self.splits(repeat)[fold]
+        validation, test = np.split(decisions, [-len(split.test)], axis=-1)
+        y_validation = split.y_validation[: validation.shape[-1]].astype(np.uint16)
+        y_test = self.truth("y")[split.test].astype(np.uint16)
         return Decided(test, test == y_test, validation == y_validation)
 
     def fit(self, repeat: int, size: int, fit: Fit) -> list[Decided]:
@@ -52,7 +53,7 @@ class Stored:
 def best_on_validation(candidates: Sequence[Sequence[Decided]]) -> list[int]:
     """Each fold makes its own choice: another fold's validation rows are its test rows."""
     return [
-        int(np.argmax([np.count_nonzero(one.right_on_validation) for one in fold]))
+        int(best([-count(one.right_on_validation) for one in fold]))
         for fold in zip(*candidates, strict=True)
     ]
 
@@ -60,7 +61,7 @@ def best_on_validation(candidates: Sequence[Sequence[Decided]]) -> list[int]:
 def pooled(folds: Sequence[Decided]) -> Decided:
     if len(folds) == 1:
         return folds[0]
-    return Decided(*(np.concatenate(parts, axis=-1) for parts in zip(*folds, strict=True)))
+    return Decided(*(np.concatenate(split, axis=-1) for split in zip(*folds, strict=True)))
 
 
 def pooled_best(candidates: Sequence[Sequence[Decided]]) -> Decided:

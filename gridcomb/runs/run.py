@@ -13,6 +13,7 @@ from gridcomb.combiners.combiner import Combiner
 from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.combiners.table import combiner
 from gridcomb.errors import InputError, NotApplicable
+from gridcomb.metrics import best
 from gridcomb.runs.decisions import Decided, Stored, pooled, pooled_best
 from gridcomb.runs.results import open_results
 from gridcomb.runs.variables import CELL, DONE
@@ -85,8 +86,8 @@ class Run:
         # Cells with no combination come last, in the order of their best members.
         members = self._values("best_member_validation_error", axes)[..., None, None]
         errors = np.where(np.isnan(errors), 2 + np.nan_to_num(members, nan=2), errors)
-        best = np.unravel_index(errors.argmin(), errors.shape)
-        return {dim: axes[dim][k] for dim, k in zip(CELL, best, strict=True)}
+        place = np.unravel_index(best(errors.ravel()), errors.shape)
+        return {dim: axes[dim][k] for dim, k in zip(CELL, place, strict=True)}
 
     @cached_property
     def _axes(self) -> dict[str, list[Any]]:
@@ -133,7 +134,7 @@ class Run:
         import xarray as xr
 
         cell = self.choose(**coordinates)
-        folds = range(len(self.index.parts[cell["repeat"]]))
+        folds = range(len(self.index.splits[cell["repeat"]]))
         values = np.concatenate([self.fold_profiles(cell, fold, "test") for fold in folds])
         coords = self._coords(cell, self.stored.test_rows(cell["repeat"]))
         return xr.DataArray(values, coords | cell, ("sample", "member", "class"), "profiles")
@@ -148,9 +149,9 @@ class Run:
             )
         size, values = self.index.combiner_sizes[cell["combiner_size"]], []
         with one_blas_thread():
-            for fold, parts in enumerate(self.stored.parts(cell["repeat"])):
+            for fold, split in enumerate(self.stored.splits(cell["repeat"])):
                 held = self.fold_profiles(cell, fold, "validation")[:size]
-                rule = self._combiner(cell).fit(held, parts.y_validation[: len(held)])
+                rule = self._combiner(cell).fit(held, split.y_validation[: len(held)])
                 values.append(rule.supports(self.fold_profiles(cell, fold, "test")))
         return (
             profiles.isel(member=0, drop=True).copy(data=np.concatenate(values)).rename("supports")
@@ -174,11 +175,11 @@ class Run:
 
     def fitted_combiner(self, cell: dict[str, Any], fold: int = 0) -> tuple[Combiner, np.ndarray]:
         """The cell's combiner as the run fitted it, and its out-of-fold validation supports."""
-        rule, parts = self._combiner(cell), self.stored.parts(cell["repeat"])[fold]
+        rule, split = self._combiner(cell), self.stored.splits(cell["repeat"])[fold]
         profiles = self.fold_profiles(cell, fold, "validation").astype(float)
         held, size = slice(len(profiles)), self.index.combiner_sizes[cell["combiner_size"]]
-        groups = None if parts.groups is None else parts.groups[held]
-        rule.state, supports = CrossFit(profiles, parts.y_validation[held], size, groups).run(rule)
+        groups = None if split.groups is None else split.groups[held]
+        rule.state, supports = CrossFit(profiles, split.y_validation[held], size, groups).run(rule)
         return rule, supports
 
     def _combiner(self, cell: dict[str, Any]) -> Combiner:

@@ -10,6 +10,7 @@ import numpy as np
 
 from gridcomb.analysis.significance import mcnemar
 from gridcomb.combiners.diversity import MEASURES, diversity, oracle_error
+from gridcomb.metrics import count
 from gridcomb.runs.decisions import Decided, Stored, best_on_validation, pooled, pooled_best
 from gridcomb.runs.variables import (
     COORDINATES,
@@ -36,7 +37,7 @@ class _Scorer:
         self.stored, self.index, self.failed = Stored(store, index), index, failed
         self.present, self.missing = store.keys(), 0
         self.coords: dict[str, list[Any]] = {
-            "repeat": list(range(len(index.parts))),
+            "repeat": list(range(len(index.splits))),
             "classifier": list(index.rosters),
             "train_size": index.train_sizes,
             "features": list(dict.fromkeys(fit.inputs for fit in index.members)),
@@ -119,7 +120,7 @@ class _Scorer:
 
     def _errors(self, prefix: str, where: Any, decided: Decided) -> None:
         for name, right in ("error", decided.right), ("validation_error", decided[2]):
-            self.values[prefix + name][where] = _count(~right) / right.shape[-1]
+            self.values[prefix + name][where] = count(~right) / right.shape[-1]
 
     def _cell(self, cell: Cell, fits: dict[Fit, Any]) -> None:
         roster, values = self.index.rosters[cell.classifier][cell.ensemble], self.values
@@ -162,8 +163,8 @@ class _Scorer:
         # Bootstrap draws test a sample several times, which is no new evidence.
         distinct = self.values["test_samples"][repeat] / decided.right.shape[-1]
         for prefix, rival in rivals.items():
-            wins = _count(decided.right & ~rival.right)
-            losses = wins + _count(rival.right) - _count(decided.right)
+            wins = count(decided.right & ~rival.right)
+            losses = wins + count(rival.right) - count(decided.right)
             self.values[prefix + "wins"][where] = np.rint(distinct * wins)
             self.values[prefix + "losses"][where] = np.rint(distinct * losses)
         return float(sum(seconds for *_, seconds in found))
@@ -189,11 +190,6 @@ class _Scorer:
             self.values["sigma"][where][some], self.values["C"][where][some] = one["parameters"].T
             self.values["support_vectors"][where][some] = one["support"]
             self.values["trace"][where][some, :length] = one["traces"]
-
-
-def _count(mask: np.ndarray) -> np.ndarray:
-    """Trues along the last axis; NumPy counts fast only without an axis."""
-    return np.reshape([np.count_nonzero(row) for row in np.atleast_2d(mask)], mask.shape[:-1])
 
 
 def _array(values: list[Any]) -> np.ndarray:

@@ -7,12 +7,12 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import Any, NamedTuple, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from gridcomb.errors import InputError
 from gridcomb.store.folder import INDEX, Store
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Fit(NamedTuple):
@@ -68,7 +68,8 @@ class Index(BaseModel):
     attributes: dict[str, Any]
     truth: str = ""  # labels, groups, layout and feature sets
     images: str | None = None
-    parts: list[list[str]] = []  # by repeat, then fold
+    # By repeat, then fold.
+    splits: list[list[str]] = Field([], validation_alias=AliasChoices("splits", "parts"))
     seeds: list[int]  # by repeat
     train_sizes: list[int]
     labels_used: list[int]
@@ -83,11 +84,8 @@ class Index(BaseModel):
     recipe: str = ""  # a digest of all the above, which saved results carry too
 
     def write(self, store: Store) -> None:
-        self.recipe = self._digest()
+        self.recipe = _digest(self.model_dump_json().encode())
         store.put_file(INDEX, self.model_dump_json().encode())
-
-    def _digest(self) -> str:
-        return sha256(self.model_dump_json(exclude={"recipe"}).encode()).hexdigest()
 
     def stamp(self) -> dict[str, Any]:
         """The attributes of its results."""
@@ -101,9 +99,14 @@ class Index(BaseModel):
             raise InputError(f"{store.address} is not a run: it has no {INDEX}") from None
         with suppress(ValidationError):
             check_format(_Header.model_validate_json(text).format_version, store.address)
-            if (index := cls.model_validate_json(text)).recipe == index._digest():
+            if (index := cls.model_validate_json(text)).recipe == _digest(text):
                 return index
         raise InputError(f"{store.address}/{INDEX} is damaged; run the grid again to rebuild it")
+
+
+def _digest(text: bytes) -> str:
+    """Of the text before `recipe`, which comes last, so that it holds in every format."""
+    return sha256(text.rpartition(b',"recipe":')[0] + b"}").hexdigest()
 
 
 class _Header(BaseModel):

@@ -69,7 +69,7 @@ def measure(name, training, images, y, repeats):
     start = time.perf_counter()
     model = fit_cascade(training, CascadeOptions())
     fitting, n = time.perf_counter() - start, len(y)
-    reports = [model.report(images, y) for _ in range(repeats + 1)]
+    reports = [model.stages(images, y, np.ones(len(y), bool)) for _ in range(repeats + 1)]
     report = min(reports, key=lambda rows: sum(row.classifier_seconds for row in rows))
     classifying = sum(row.classifier_seconds for row in report)
     stages = [

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from gridcomb import Features
-from gridcomb.classifiers.table import classifier_type, fit_classifier
+from gridcomb.classifiers.table import learner
 from gridcomb.classifiers.training import Training
 from gridcomb.features.distortion import distorted
 from tests.benchmarks.inputs import mnist
@@ -26,9 +26,9 @@ TYPES = ("mlp", "svm-linear", "svm-rbf")
 def fit(name, folder, samples):
     X, y, X_held, y_held = (np.load(folder / f"{k}.npy", mmap_mode="r") for k in range(4))
     parts = X[:samples], y[:samples], X_held[:VALIDATION], y_held[:VALIDATION]
-    training, options = Training(*map(np.array, parts), 2), classifier_type(name).options
-    fit_classifier(training.head(200, 200), options)
-    model, seconds = timed(fit_classifier, training, options)
+    training, options = Training(*map(np.array, parts), 2), learner(name).options
+    chosen.fit(training.head(200, 200))
+    model, seconds = timed(chosen.fit, training)
     wrong = model.profiles(np.array(X_held[VALIDATION:])).argmax(axis=1) != y_held[VALIDATION:]
     return f"{seconds:.1f} s, {peak_megabytes():,.0f} MB, {100 * wrong.mean():.2f}%"
 

@@ -16,7 +16,7 @@ from gridcomb.blas import one_blas_thread
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
 from gridcomb.models.file import save_model
-from gridcomb.models.train import Recipe, options_for, train_model
+from gridcomb.models.train import Recipe, storable_learner, train_model
 from tests.benchmarks.measure import timed
 from tests.benchmarks.searches import letter
 from tests.public_data import DATA
@@ -36,7 +36,7 @@ def tables(rows):
 def from_file(X, y, **settings):
     spec = DataSpec(train=(X, y))
     with TemporaryDirectory() as folder:
-        model = train_model(load(spec), spec, Recipe(options_for("svm-rbf", settings)))
+        model = train_model(load(spec), spec, Recipe(storable_learner("svm-rbf", settings)))
         save_model(model, path := Path(folder) / "model")
         return load_model(path)
 

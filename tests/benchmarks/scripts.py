@@ -121,7 +121,7 @@ def main(script, grid):
     tables = extract(study.dataset.images, list(study.features.values()))
     ends = np.cumsum([table.shape[1] for table in tables]).tolist()
     columns = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
-    X, y, parts, errors = np.hstack(tables), study.dataset.y, study.parts[0][0], []
+    X, y, parts, errors = np.hstack(tables), study.dataset.y, study.splits[0][0], []
     for size in study.sizes:
         train = parts.train[:size]
         scaled = StandardScaler().fit(X[train]).transform(X)

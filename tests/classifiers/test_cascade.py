@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from gridcomb import SVM, Cascade, InputError
 from gridcomb.classifiers.cascade import model as cascade_model
 from gridcomb.classifiers.cascade.fit import CascadeOptions, fit_cascade
-from gridcomb.classifiers.cascade.gates import NEVER, choose_gates, choose_reject
+from gridcomb.classifiers.cascade.gates import NEVER, choose_gates
 from gridcomb.classifiers.cascade.model import Gates
 from gridcomb.classifiers.training import Training
 from gridcomb.data.load import load
@@ -79,8 +79,8 @@ def test_it_gives_what_running_every_stage_in_full_would(busy, unseen):
 def test_it_is_about_as_accurate_as_its_svm_and_seldom_needs_it(model, unseen):
     X, y = unseen
     svm_errors = np.sum(model.final.predict(model.full(X)) != y)
-    assert np.sum(model.predict(X) != y) <= svm_errors + 4 < 0.06 * len(y)
-    assert model.report(X, y)[2].share < 0.3
+    assert np.sum(model.profiles(X).argmax(1) != y) <= svm_errors + 4 < 0.06 * len(y)
+    assert model.stages(X, y, np.ones(len(y), bool))[2].share < 0.3
 
 
 def test_costly_features_are_computed_only_for_what_the_first_stage_passes_on(
@@ -107,11 +107,11 @@ def test_an_image_gets_the_same_profile_alone_and_in_a_batch(busy, unseen, monke
 
 def test_the_report_accounts_for_every_image_and_error(busy, unseen):
     X, y = unseen
-    first, second, final = report = busy.report(X, y)
+    first, second, final = report = busy.stages(X, y, np.ones(len(y), bool))
     assert (first.reached, second.reached) == (len(y), len(y) - first.decided)
     assert final.reached == final.decided == second.reached - second.decided
     error = sum(row.share * row.error for row in report)
-    assert error == pytest.approx(np.mean(busy.predict(X) != y))
+    assert error == pytest.approx(np.mean(busy.profiles(X).argmax(1) != y))
 
 
 def test_it_survives_packing(busy, unseen):
@@ -150,14 +150,6 @@ def test_a_margin_passes_more_on_and_a_huge_one_passes_all():
     assert none.second < some.second < huge.second == NEVER
 
 
-def test_the_final_reject_declines_as_few_as_it_can():
-    top = np.array([0.55, 0.6, 0.7, 0.8, 0.9])
-    profiles, y = np.stack([top, 1 - top], axis=1), np.array([1, 0, 1, 0, 0])
-    found = [choose_reject(profiles, y, reliability) for reliability in (0.6, 0.75, 1)]
-    assert found == pytest.approx([0, 0.15, 0.5])
-    assert choose_reject(profiles, 1 - y, 0.9) == NEVER
-
-
 def test_a_reject_is_never_a_label(digits, unseen):
     X, y = digits[0][:400], digits[1][:400] - 1
     cascade = Cascade(**QUICK, reliability=1.0, validation=0.7, refit=False).fit(X, y)
@@ -172,8 +164,8 @@ def test_a_reject_is_never_a_label(digits, unseen):
 def test_refitting_keeps_the_gates_and_learns_from_validation(model, training):
     refitted = fit_cascade(training, CascadeOptions(**QUICK), refit=True, threads=2)
     assert refitted.gates == model.gates
-    assert np.sum(refitted.predict(training.X_val) != training.y_val) < np.sum(
-        model.predict(training.X_val) != training.y_val
+    assert np.sum(refitted.profiles(training.X_val).argmax(1) != training.y_val) < np.sum(
+        model.profiles(training.X_val).argmax(1) != training.y_val
     )
 
 
@@ -211,7 +203,7 @@ def test_blank_images_and_an_absent_class_give_sound_profiles():
         ({"reliability": 99}, [0, 0, 1, 1], "reliability: expected"),
         ({}, [5, 5, 5, 5], "only one class, 5"),
         ({}, [0, 1, 2, 3], "some samples for validation"),
-        ({"reliability": 0.9}, [0, 0, 1, 1], "no final reject reaches"),
+        ({"reliability": 0.9}, [0, 0, 1, 1], "no thresholds reach"),
     ],
 )
 def test_what_cannot_be_fitted_is_refused(settings, y, message):
@@ -224,6 +216,7 @@ def test_its_defaults_suit_other_images(read, highest):
     training, X, y = read(public(read.__name__))
     model = fit_cascade(training, CascadeOptions())
     error, svm_error = (
-        np.mean(said != y) for said in (model.predict(X), model.final.predict(model.full(X)))
+        np.mean(said != y)
+        for said in (model.profiles(X).argmax(1), model.final.predict(model.full(X)))
     )
     assert error < highest and error - svm_error < 0.3 * svm_error + 2 / len(y)

@@ -5,11 +5,18 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import softmax
 
+from gridcomb import combiner
 from gridcomb.classifiers.svm.fit import fit_svm
-from gridcomb.classifiers.svm.model import POOLINGS, pool_pairs
-from gridcomb.classifiers.svm.multiclass import code_matrix, couple, led_by, probabilities, votes
+from gridcomb.classifiers.svm.multiclass import (
+    code_matrix,
+    couple,
+    probabilities,
+    votes,
+    with_winners,
+)
 from gridcomb.classifiers.svm.options import DECODINGS, SVMOptions
 from gridcomb.classifiers.training import Training
+from gridcomb.combiners.pairwise import Pairs
 from tests.classifiers.problems import blobs, task
 
 WAYS = [(strategy, decoding) for strategy, own in DECODINGS.items() for decoding in own]
@@ -75,7 +82,9 @@ def test_a_code_recovers_consistent_probabilities(classes):
 
 
 def test_a_winner_leads_its_profile_even_among_ties():
-    profiles = led_by(np.array([[1 / 3] * 3, [0.5, 0.3, 0.2], [0.1, 0.2, 0.7]]), np.full(3, 2))
+    profiles = with_winners(
+        np.array([[1 / 3] * 3, [0.5, 0.3, 0.2], [0.1, 0.2, 0.7]]), np.full(3, 2)
+    )
     assert profiles.astype(np.float32).argmax(axis=1).tolist() == [2, 2, 2]
     assert profiles.sum(axis=1) == pytest.approx(1, abs=1e-12)
     assert profiles[2].tolist() == [0.1, 0.2, 0.7]
@@ -108,12 +117,20 @@ def test_absent_classes_keep_their_columns_and_never_win(strategy, decoding, ker
     assert not model.profiles(anywhere)[:, [1, 4]].any()
 
 
+POOLINGS = {
+    "pairwise-coupling": "probability",
+    "pairwise-max-wins": "max-wins",
+    "pairwise-dag": "dag",
+}
+
+
 @pytest.mark.parametrize("rule", POOLINGS)
 def test_pooling_a_member_with_itself_is_that_members_own_decoding(rule):
     training = task(200, 4, spread=2)
     options = SVMOptions(strategy="ovo", decoding=POOLINGS[rule], calibration="logistic")
     model = fit_svm(training, options)
-    supports = pool_pairs(rule, [model] * 2, [model.decisions(training.X_val)] * 2)
+    pairs = Pairs(model.pairs(training.X_val), model.counts)
+    supports = combiner(rule).supports(model.profiles(training.X_val)[:, None], pairs=pairs)
     assert supports.min() >= 0 and supports.max() <= 1
     wins = np.sort(np.rint(votes("max-wins", "ovo", model.decisions(training.X_val), 4)), axis=1)
     clear = wins[:, -1] > wins[:, -2]  # ties go by probabilities here, and by outputs there

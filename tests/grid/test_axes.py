@@ -9,10 +9,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import gridcomb
-from gridcomb.classifiers.svm.model import POOLINGS
 from gridcomb.combiners.table import RULES
 from gridcomb.runs.export import model_of
 from tests.grid.studies import FIXED, NAMES, assert_same, assert_whole, study, views
+from tests.models.examples import POOLINGS
 
 OVO = {"classifiers": {"pairs": FIXED | {"strategy": "ovo"}}}
 BAYES = "sklearn.naive_bayes.GaussianNB"
@@ -29,7 +29,7 @@ def test_listed_ensembles_and_which_get_a_joint_classifier(run):
 
 def test_members_and_joints_are_the_estimator_on_scaled_training_rows(run):
     done, data = run(study(classifiers=[LogisticRegression(C=0.3)])), views()
-    [parts], said = done.stored.parts(0), done.predictions()
+    [parts], said = done.stored.splits(0), done.predictions()
     tables = data["views"] | {"joint": np.hstack(list(data["views"].values()))}
     for name, X in tables.items():
         model = make_pipeline(StandardScaler(), LogisticRegression(C=0.3))
@@ -75,7 +75,7 @@ def test_a_variant_of_a_rule_has_its_options(run):
     )
     done = run(grid)
     cell = done.choose(combiner="near")
-    held, y = done.fold_profiles(cell, 0, "validation"), done.stored.parts(0)[0].y_validation
+    held, y = done.fold_profiles(cell, 0, "validation"), done.stored.splits(0)[0].y_validation
     distances = np.square(done.profiles().values[:, None] - held).sum(axis=(2, 3))
     assert (done.predictions(**cell).combination == NAMES[y[distances.argmin(axis=1)]]).all()
 
@@ -131,7 +131,7 @@ def test_resampling_pools_its_folds_and_keeps_units_whole(run, resampling, group
     assert done.results.error == np.mean(said.combination.values != data["label"][rows]) < 0.5
     assert done.results.test_samples == len(set(rows))
     assert (sorted(rows) == list(range(n))) == (resampling in ("k-fold", "leave-one-out"))
-    for parts in done.stored.parts(0):
+    for parts in done.stored.splits(0):
         sets = [set(units[rows]) for rows in (parts.train, parts.validation, parts.test)]
         assert sum(map(len, sets)) == len(set.union(*sets))
 
@@ -140,7 +140,7 @@ def test_iris_in_file_order(run):
     data = {"train": load_iris(return_X_y=True), "views": {"sepal": [0, 1], "petal": [2, 3]}}
     done = run(study(data, train_sizes=[6, 30, 60], classifiers=["svm-rbf"]))
     assert_whole(done.results)
-    y = done.stored.parts(0)[0].y_train
+    y = done.stored.splits(0)[0].y_train
     assert [np.bincount(y[:n]).tolist() for n in (6, 30, 60)] == [[2] * 3, [10] * 3, [20] * 3]
     for name in "member_error", "gain", "relative_gain", "p_value", "joint_gain", "diversity":
         assert np.isfinite(done.results[name]).all()

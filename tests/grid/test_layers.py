@@ -1,6 +1,8 @@
 """Imports point down the layers."""
 
 import ast
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import gridcomb
@@ -9,7 +11,9 @@ LAYERS = [
     {"data", "features"},
     {"classifiers"},
     {"combiners"},
-    {"models", "estimators", "analysis"},
+    {"models"},
+    {"store", "analysis", "estimators"},
+    {"cluster", "runs"},
     {"grid"},
     {"cli", "__main__"},
 ]
@@ -45,5 +49,17 @@ def test_imports_point_down():
     assert not [(path, name) for path, part, name in ours if level(name[1]) > level(part)]
 
 
-def test_only_the_grid_knows_of_dask():
-    assert {part for _, part, name in imports() if name[0] in ("dask", "distributed")} == {"grid"}
+def test_no_modules_import_each_other_in_a_circle():
+    modules = {
+        ".".join(p.relative_to(ROOT.parent).with_suffix("").parts) for p in ROOT.rglob("*.py")
+    }
+    graph = defaultdict(set)
+    for path, _, name in imports():
+        importer = ".".join(path.relative_to(ROOT.parent).with_suffix("").parts)
+        graph[importer] |= {".".join(name), ".".join(name[:-1])} & modules - {importer}
+    assert len(list(TopologicalSorter(graph).static_order())) > 100
+
+
+def test_only_grids_and_clusters_know_of_dask():
+    knowing = {part for _, part, name in imports() if name[0] in ("dask", "distributed")}
+    assert knowing == {"grid", "cluster"}

@@ -71,7 +71,7 @@ def test_decisions_follow_from_the_profiles(done):
         profiles, said = run.profiles(**cell).values, run.predictions(**cell)
         np.testing.assert_allclose(profiles.sum(axis=2), 1, atol=1e-5)
         assert (NAMES[profiles.argmax(axis=2)] == said.members).all()
-        held, y = run.fold_profiles(cell, 0, "validation"), run.stored.parts(1)[0].y_validation
+        held, y = run.fold_profiles(cell, 0, "validation"), run.stored.splits(1)[0].y_validation
         if cell["combiner"] == "mean":
             expected = profiles.mean(axis=1).argmax(axis=1)
             assert results.validation_error.sel(cell) == np.mean(held.mean(1).argmax(1) != y)
@@ -83,7 +83,7 @@ def test_decisions_follow_from_the_profiles(done):
 
 def test_training_validation_and_test_rows_are_apart(done):
     for repeat in 0, 1:
-        [parts] = done[1].stored.parts(repeat)
+        [parts] = done[1].stored.splits(repeat)
         assert sorted([*parts.train, *parts.validation, *parts.test]) == list(range(240))
 
 

@@ -12,15 +12,16 @@ from pathlib import Path
 import numpy as np
 
 from gridcomb import combiner
-from gridcomb.classifiers.svm.model import POOLINGS
+from gridcomb.combiners import pairwise
 from gridcomb.combiners.rejection import Thresholds
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
 from gridcomb.models.file import FORMAT, save_model
 from gridcomb.models.model import Combination
-from gridcomb.models.train import Recipe, options_for, train_model
+from gridcomb.models.train import Recipe, storable_learner, train_model
 from tests.classifiers.problems import blobs
 
+POOLINGS = [rule.name for rule in pairwise.RULES]
 GOLDEN = Path(__file__).with_name("golden")
 NAMES = np.array(["dash", "pipe", "slash"])
 SETS = ["projections", "profiles", "rings", "kirsch", "gradient", "pooled"]
@@ -48,7 +49,7 @@ def strokes(n, seed=0):
 
 
 def trained(data, classifier="svm-rbf", features=(), reliability=None, **settings):
-    spec, options = DataSpec(train=data), options_for(classifier, settings)
+    spec, options = DataSpec(train=data), storable_learner(classifier, settings)
     return train_model(load(spec), spec, Recipe(options, features, reliability=reliability))
 
 
@@ -56,7 +57,7 @@ def trained(data, classifier="svm-rbf", features=(), reliability=None, **setting
 def pair():
     """Two members, on a view each, without a combiner as yet."""
     left, right = (trained(views(45), "svm-rbf-ovo", [name]) for name in ("left", "right"))
-    return replace(left, sources=left.sources | right.sources, members=left.members + right.members)
+    return replace(left, sets=left.sets | right.sets, members=left.members + right.members)
 
 
 def member_profiles(samples):

@@ -9,14 +9,14 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from gridcomb import InputError, Rule, combiner, combiner_names, load_model
-from gridcomb.classifiers.adapter import Foreign
-from gridcomb.classifiers.svm.model import POOLINGS
+from gridcomb.classifiers.adapter import Adapted
 from gridcomb.models.file import DOCUMENT, FORMAT, save_model
 from gridcomb.models.model import Combination
 from tests.models.examples import (
     EXAMPLES,
     GOLDEN,
     NAMES,
+    POOLINGS,
     ensemble,
     example,
     fitted_rule,
@@ -207,8 +207,8 @@ def test_a_file_from_a_big_endian_machine_is_read(path):
 
 def test_what_would_need_a_pickle_is_refused_by_name(path):
     model = example("svm-rbf")[0]
-    member = replace(model.members[0], classifier=Foreign(GaussianNB(), np.ones(3)))
-    with pytest.raises(InputError, match="GaussianNB on 'raw' cannot go into a model file"):
+    member = replace(model.members[0], classifier=Adapted(GaussianNB(), np.arange(3)))
+    with pytest.raises(InputError, match="cannot be stored as arrays and JSON"):
         save_model(replace(model, members=[member]), path)
     own = Rule("mean", lambda profiles: profiles[:, 0], family="own", summary="")
     with pytest.raises(InputError, match="combiner 'mean' is your own code"):

@@ -8,15 +8,17 @@ from sklearn.svm import SVC
 from gridcomb import InputError
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
+from gridcomb.data.splits import training_split
 from gridcomb.models import model as model_module
-from gridcomb.models.train import Recipe, options_for, train_model
+from gridcomb.models.train import Recipe, storable_learner, train_model
 from tests.models.examples import CASCADE, EXAMPLES, example, strokes, table, trained
 
 
 def test_training_scales_and_refits_on_all_rows():
     (X, y), (Z, _) = table(150), table(100, seed=1)
     (member,) = trained((X * 50 + 7, y), "svm-rbf-ovo", sigma=2, C=3).members
-    scaler = StandardScaler().fit(X)
+    dataset = load(spec := DataSpec(train=(X, y)))
+    scaler = StandardScaler().fit(X[training_split(dataset, spec, 0).train])
     svc = SVC(C=3, gamma=1 / 8, decision_function_shape="ovo").fit(scaler.transform(X), y)
     found = member.classifier.decisions(member.input({"raw": Z * 50 + 7}))
     assert found == pytest.approx(svc.decision_function(scaler.transform(Z)), abs=0.01)
@@ -25,7 +27,7 @@ def test_training_scales_and_refits_on_all_rows():
 def test_a_given_test_set_has_no_say_in_the_model():
     X, _ = table(50, seed=1)
     spec = DataSpec(train=table(90), test=(100 * X, np.full(50, "dash")))
-    model = train_model(load(spec), spec, Recipe(options_for("svm-rbf", {})))
+    model = train_model(load(spec), spec, Recipe(storable_learner("svm-rbf", {})))
     assert (model.predict_proba(X) == trained(table(90)).predict_proba(X)).all()
 
 
@@ -89,8 +91,9 @@ def test_rejected_samples_are_masked_and_the_rest_more_reliable():
     assert np.mean(labels == z) > 0.97 > np.mean(model.decide(Z).labels == z)
 
 
-def test_a_cascade_keeps_its_own_reject():
+def test_a_cascade_rejects_as_any_member_does():
     model = trained(strokes(1500), "cascade", reliability=1.0, **CASCADE)
     images, _ = strokes(300, seed=1)
     rejected = model.predict(images).mask
-    assert rejected.any() and (rejected == ~model.cascade.accepts(model.read(images).images)).all()
+    profiles = model.members[0].classifier.profiles(images)
+    assert rejected.any() and (rejected == ~model.thresholds.accepts(profiles)).all()

@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 
 from gridcomb.analysis.ensembles import against_members
 from gridcomb.analysis.figures import style
-from gridcomb.analysis.source import Source
+from gridcomb.analysis.source import ResultsOrRun
 from gridcomb.errors import unknown
 
 
-def plot_members(source: Source, **only: Any) -> Figure:
+def plot_members(source: ResultsOrRun, **only: Any) -> Figure:
     """The combination's error against its members' mean error."""
     each = against_members(source, **only)
     figure, ax = style.panel()
@@ -29,7 +29,7 @@ def plot_members(source: Source, **only: Any) -> Figure:
     return figure
 
 
-def plot_diversity(source: Source, measure: str = "q", **only: Any) -> Figure:
+def plot_diversity(source: ResultsOrRun, measure: str = "q", **only: Any) -> Figure:
     """Relative gain against a measure of diversity."""
     each = against_members(source, **only)
     if measure not in (valid := each.measure.values.tolist()):

@@ -12,13 +12,13 @@ from gridcomb.analysis.curves import learning_curves
 from gridcomb.analysis.figures import style
 from gridcomb.analysis.figures.style import LINE, MODEL_STYLES
 from gridcomb.analysis.gain import gain_curve
-from gridcomb.analysis.source import Source
+from gridcomb.analysis.source import ResultsOrRun
 from gridcomb.analysis.text import NAMES
 
 COLUMNS = 4
 
 
-def plot_gain(source: Source, **only: Any) -> Figure:
+def plot_gain(source: ResultsOrRun, **only: Any) -> Figure:
     """Test error, and gain with its 95% interval, against training size for each classifier."""
     curves = combined(gain_curve(source, **only))
     if len(curves) == 1:
@@ -99,7 +99,7 @@ def _sizes(ax: Axes, curve: xr.Dataset) -> str:
     return style.size_axis(ax, curve.train_size.values.tolist(), curve.labels_used.values.tolist())
 
 
-def plot_learning_curves(source: Source, **only: Any) -> Figure:
+def plot_learning_curves(source: ResultsOrRun, **only: Any) -> Figure:
     """Measured errors, and dashed on a shaded ground, their extrapolation."""
     curves = learning_curves(source, **only)
     figure, ax = style.panel()

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from gridcomb.analysis.figures import style
 from gridcomb.analysis.figures.style import LINE, PALETTE
 from gridcomb.analysis.rankings import rank_rules, trained_against_fixed
-from gridcomb.analysis.source import Source, results_of
+from gridcomb.analysis.source import ResultsOrRun, results_of
 
 
-def plot_rules(source: Source, **only: Any) -> Figure:
+def plot_rules(source: ResultsOrRun, **only: Any) -> Figure:
     """Each rule's mean gain, a row for each family, with its leader on validation named."""
     return rules_figure(rank_rules(source, **only))
 
@@ -45,7 +45,7 @@ def rules_figure(ranks: xr.Dataset) -> Figure:
     return figure
 
 
-def plot_trained_against_fixed(source: Source, **only: Any) -> Figure:
+def plot_trained_against_fixed(source: ResultsOrRun, **only: Any) -> Figure:
     """What training a rule adds: against combiner size if there are several, else training size."""
     results = results_of(source, only)
     advantage = 100 * trained_against_fixed(results).advantage

@@ -4,14 +4,18 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gridcomb.analysis.figures import style
-from gridcomb.analysis.source import Source, results_of
+from gridcomb.analysis.source import ResultsOrRun, results_of
 from gridcomb.errors import NotApplicable, unknown
 
 MOST_MACHINES = 45
 
 
 def plot_search(
-    source: Source, classifier: str, inputs: str, train_size: int | None = None, repeat: int = 0
+    source: ResultsOrRun,
+    classifier: str,
+    inputs: str,
+    train_size: int | None = None,
+    repeat: int = 0,
 ) -> Figure:
     """Each machine's path through its kernel's parameter and C, by default at the largest size.
 

@@ -12,7 +12,7 @@ from gridcomb.analysis.answer import answer_of
 from gridcomb.analysis.recommendation import PAYS, VOID, recommend
 from gridcomb.analysis.report.embed import drawing
 from gridcomb.analysis.report.sections import Sections
-from gridcomb.analysis.source import Source, grid_of, resampled, results_of, run_of
+from gridcomb.analysis.source import ResultsOrRun, grid_of, resampled, results_of, run_of
 from gridcomb.analysis.text import counted
 from gridcomb.text import printable
 
@@ -26,7 +26,7 @@ AXES = {
 }
 
 
-def report_html(source: Source) -> str:
+def report_html(source: ResultsOrRun) -> str:
     """The report as one page that loads nothing. Given results alone, it shows what they hold."""
     results, found = results_of(source), recommend(source)
     sections = Sections(source, found)
@@ -53,7 +53,7 @@ def report_html(source: Source) -> str:
     )
 
 
-def _cautions(source: Source, results: xr.Dataset, found: xr.Dataset) -> list[str]:
+def _cautions(source: ResultsOrRun, results: xr.Dataset, found: xr.Dataset) -> list[str]:
     counts = Counter(results.status.values.ravel().tolist())
     cautions = [
         f"{counts[status]:,} of {results.status.size:,} cells {verb}, and are left out."

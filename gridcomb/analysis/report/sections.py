@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from gridcomb.analysis.answer import leading_size
-from gridcomb.analysis.contest import entrants
+from gridcomb.analysis.contest import candidates
 from gridcomb.analysis.ensembles import gain_against_diversity
 from gridcomb.analysis.figures import ensembles, gain, rules, samples, search, style
 from gridcomb.analysis.gain import gain_curve
@@ -19,7 +19,7 @@ from gridcomb.analysis.report import tables
 from gridcomb.analysis.report.embed import png_address
 from gridcomb.analysis.report.parts import Picture, Section
 from gridcomb.analysis.samples import misread
-from gridcomb.analysis.source import CELL, Source, results_of, run_of
+from gridcomb.analysis.source import CELL, ResultsOrRun, results_of, run_of
 from gridcomb.analysis.text import fitted
 from gridcomb.errors import NotApplicable
 from gridcomb.text import printable
@@ -28,7 +28,7 @@ MOST_CLASSIFIERS, MOST_SEARCHES, MOST_MISREAD, MOST_SUPPORTS = 12, 6, 24, 250
 
 
 class Sections:
-    def __init__(self, source: Source, recommendation: xr.Dataset) -> None:
+    def __init__(self, source: ResultsOrRun, recommendation: xr.Dataset) -> None:
         self.source, self.run, self.results = source, run_of(source), results_of(source)
         self.found, self.at = recommendation, leading_size(recommendation)
         self.combined = self.at.verdict.item() != Verdict.NOTHING
@@ -156,7 +156,7 @@ class Sections:
     def mistakes(self) -> Section | None:
         if self.run is None or not self.combined:
             return None
-        table = entrants(self.results.sel(train_size=[self.at.train_size.item()]))
+        table = candidates(self.results.sel(train_size=[self.at.train_size.item()]))
         row = table[table.model == "combination"].iloc[0]
         cell: dict[str, Any] = {dim: row[dim] for dim in CELL}
         cell["combiner_size"] = int(cell["combiner_size"])

@@ -6,20 +6,22 @@ from typing import Any
 import numpy as np
 from pydantic import Field, field_validator
 
-from gridcomb.classifiers.cascade.gates import NEVER, choose_gates, choose_reject
+from gridcomb.classifiers.base import ClassifierType, Cost, Size
+from gridcomb.classifiers.cascade.gates import choose_gates
 from gridcomb.classifiers.cascade.model import CascadeModel, StageInput
-from gridcomb.classifiers.mlp import MLPOptions, Network, fit_mlp
+from gridcomb.classifiers.mlp import MLP, MLPOptions, Network, fit_mlp
+from gridcomb.classifiers.svm import steps as svm_steps
 from gridcomb.classifiers.svm.fit import fit_svm
+from gridcomb.classifiers.svm.gram import MEMORY
 from gridcomb.classifiers.svm.options import Positive, SVMOptions
 from gridcomb.classifiers.training import Training
-from gridcomb.errors import InputError, NotApplicable
+from gridcomb.errors import InputError
+from gridcomb.features import distortion
 from gridcomb.features.distortion import distorted
-from gridcomb.features.scaling import fit_scaler
+from gridcomb.features.inputs import fit_inputs
 from gridcomb.features.table import ImageFeatures, extract, feature_sets
 from gridcomb.options import Options
 from gridcomb.packing import packable
-
-__all__ = ["CascadeModel", "CascadeOptions", "fit_cascade"]
 
 CHEAP = ("projections-fine", "profiles-fine")
 FULL = ("projections-fine", "profiles-fine", "rings-fine", "kirsch-fine")
@@ -41,7 +43,6 @@ class CascadeOptions(Options):
     C: Positive | None = None
     search: bool = False  # for a sigma or C left as None, in place of a rule of thumb
     margin: float = Field(0.5, ge=0, le=100)  # each gate passes on this much more than it must
-    reliability: float | None = Field(None, gt=0, le=1)  # what the final reject aims for
 
     @field_validator("cheap", "full", mode="before")
     @classmethod
@@ -81,21 +82,17 @@ def fit_cascade(
         machine_cost=final.n_support.mean() / options.second_hidden,
         margin=options.margin,
     )
-    model = CascadeModel(cheap, full, first, second, final, gates)
-    if options.reliability is not None:
-        model = _with_reject(model, training, options.reliability)
     if refit:
         again = fit_svm(on_full, svm_options, final.parameters, refit=True, threads=threads)
         final = replace(again, traces=final.traces)
-    return replace(model, first=kept_first, second=kept_second, final=final)
+    return CascadeModel(cheap, full, kept_first, kept_second, final, gates)
 
 
 def _prepare(training: Training, sets: tuple[ImageFeatures, ...]) -> tuple[StageInput, Training]:
     """A stage's input, and the same task on its values."""
-    tables = extract(training.X, sets)
-    scalers = [fit_scaler(table, one.scale) for table, one in zip(tables, sets, strict=True)]
-    stage = StageInput(list(sets), scalers)
-    return stage, replace(training, X=stage.join(tables), X_val=stage(training.X_val))
+    inputs, X = fit_inputs(sets, extract(training.X, sets), training.y)
+    stage = StageInput(list(sets), inputs.scalers)
+    return stage, replace(training, X=X, X_val=stage(training.X_val))
 
 
 def _with_distortions(
@@ -118,11 +115,21 @@ def _svm_options(options: CascadeOptions, X: np.ndarray) -> SVMOptions:
     return SVMOptions(sigma=options.sigma or (spread / 2) ** 0.5, C=options.C or USUAL_C)
 
 
-def _with_reject(model: CascadeModel, training: Training, reliability: float) -> CascadeModel:
-    lead = choose_reject(model.profiles(training.X_val), training.y_val, reliability)
-    if lead == NEVER:
-        raise NotApplicable(
-            f"no final reject reaches a reliability of {reliability:g} "
-            f"on the {len(training.y_val):,} validation samples"
-        )
-    return replace(model, reject_below=lead)
+def _depends(options: CascadeOptions) -> Any:
+    sets = [(one.recipe, one.encoding) for one in (*options.cheap, *options.full)]
+    return [sets, distortion.VERSION, MLP.version, svm_steps.versions()]
+
+
+def _cost(options: CascadeOptions, size: Size) -> Cost:
+    svm = size.n_classes * svm_steps.search_seconds(size.rows, 300)
+    return Cost(MLP.cost(options, size).seconds + svm, memory=1.5 * MEMORY)
+
+
+CASCADE = ClassifierType(
+    "two networks, then an SVM, on images",
+    fit_cascade,
+    CascadeOptions(),
+    depends=_depends,
+    cost=_cost,
+    images=True,
+)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from gridcomb.classifiers.cascade.model import Gates, leads
+from gridcomb.classifiers.cascade.model import Gates
 from gridcomb.classifiers.cascade.shortlist import among, ranks
+from gridcomb.thresholds import leads
 
 NEVER = 2.0  # a gate that no lead reaches
 LEVELS = 64  # tried for each gate
@@ -59,12 +60,3 @@ def _stricter(lead: np.ndarray, gate: float, margin: float) -> float:
     count = int(np.sum(lead < gate))
     more = int(np.ceil(margin * (count + np.sqrt(len(lead)))))
     return float(np.append(np.sort(lead), NEVER)[min(count + more, len(lead))]) if more else gate
-
-
-def choose_reject(profiles: np.ndarray, y: np.ndarray, reliability: float) -> float:
-    """The lowest lead from which that share of decisions is right; NEVER if there is none."""
-    levels, level = np.unique(leads(profiles), return_inverse=True)
-    right = np.bincount(level, profiles.argmax(axis=1) == y)[::-1].cumsum()[::-1]
-    accepted = np.bincount(level)[::-1].cumsum()[::-1]
-    halfway = np.append(0, (levels[1:] + levels[:-1]) / 2)
-    return float(halfway[right / accepted >= reliability].min(initial=NEVER))

@@ -1,22 +1,22 @@
 """A fitted cascade: two networks and an SVM, each deciding what the one before was unsure of."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gridcomb.blas import one_blas_thread
+from gridcomb.checking import require, require_floats
+from gridcomb.classifiers.base import Classifier
 from gridcomb.classifiers.cascade.shortlist import Shortlisted, ranks
 from gridcomb.classifiers.mlp import Network
 from gridcomb.classifiers.svm.model import SVMModel
-from gridcomb.errors import InputError
-from gridcomb.features.scaling import Scaler
+from gridcomb.features.inputs import Inputs
 from gridcomb.features.table import ImageFeatures, extract
-from gridcomb.jit import compiled
 from gridcomb.packing import packable
+from gridcomb.thresholds import leads
 
 STAGES = ("first network", "second network", "SVM")
 BATCH = 2**15  # images whose features are held at once
@@ -28,13 +28,10 @@ class StageInput:
     """From images to a stage's table: feature sets, scaled one by one and joined."""
 
     sets: list[ImageFeatures]
-    scalers: list[Scaler]
+    scalers: list[Any]
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
-        return self.join(extract(images, self.sets))
-
-    def join(self, tables: Sequence[np.ndarray]) -> np.ndarray:
-        return np.hstack([scale(table) for scale, table in zip(self.scalers, tables, strict=True)])
+        return Inputs(self.scalers)(extract(images, self.sets))
 
 
 @packable("Gates")
@@ -65,10 +62,12 @@ class StageReport(NamedTuple):
     classifier_seconds: float
 
 
-@packable("CascadeModel")
+@packable("Cascade")
 @dataclass(frozen=True)
-class CascadeModel:
+class CascadeModel(Classifier):
     """Takes uint8 images (sample, height, width), in which 0 is background."""
+
+    summary = "cascade"
 
     cheap: StageInput
     full: StageInput
@@ -76,28 +75,25 @@ class CascadeModel:
     second: Network
     final: SVMModel
     gates: Gates
-    reject_below: float = 0.0  # the lead under which `accepts` says no
 
-    def profiles(self, images: np.ndarray) -> np.ndarray:
-        return self.run(images).profiles
+    def profiles(self, X: np.ndarray) -> np.ndarray:
+        return self.run(X).profiles
 
-    def predict(self, images: np.ndarray) -> np.ndarray:
-        """A class index for every image, rejected or not."""
-        return self.profiles(images).argmax(axis=1)
+    def check(self, n_classes: int) -> None:
+        Inputs([*self.cheap.scalers, *self.full.scalers]).check()
+        for stage in self.first, self.second, self.final:
+            stage.check(n_classes)
+        # A blank sample may never reach the later stages.
+        width, final = sum(len(scaler.mean) for scaler in self.full.scalers), self.final
+        require(width == len(self.second.hidden_weights) == len(final.expansion.center), "stages")
+        require(final.strategy == "ova" and final.expansion.kernel == "rbf", "the final stage")
+        require_floats(np.array([self.gates.first, self.gates.second], float), (2,), "gates")
+        require(self.gates.k in range(1, n_classes + 1), "the shortlist's length")
 
-    def accepts(self, images: np.ndarray) -> np.ndarray:
-        """False for each image that the final reject declines."""
-        return self.accepts_profiles(self.profiles(images))
-
-    def accepts_profiles(self, profiles: np.ndarray) -> np.ndarray:
-        return leads(profiles) >= self.reject_below
-
-    def report(self, images: np.ndarray, y: np.ndarray) -> list[StageReport]:
+    def stages(self, X: np.ndarray, y: np.ndarray, accepted: np.ndarray) -> list[StageReport]:
         """What each stage did with these images. Shares fall short of 1 by the rejected."""
-        if np.shape(y) != (len(images),) or not len(images):
-            raise InputError(f"expected a label for each of {len(images)} images, and at least one")
-        profiles, stage, seconds = self.run(images)
-        wrong, accepted = profiles.argmax(axis=1) != y, self.accepts_profiles(profiles)
+        profiles, stage, seconds = self.run(X)
+        wrong = profiles.argmax(axis=1) != y
         rows = []
         for index, name in enumerate(STAGES):
             own = wrong[accepted & (stage == index)]
@@ -139,16 +135,3 @@ class CascadeModel:
     @cached_property
     def _shortlisted(self) -> Shortlisted:
         return Shortlisted(self.final)
-
-
-@compiled
-def leads(profiles: np.ndarray) -> np.ndarray:
-    """By how much each row's largest support exceeds the next."""
-    out = np.empty(len(profiles))
-    for i in range(len(profiles)):
-        best = runner_up = 0.0
-        for j in range(profiles.shape[1]):
-            runner_up = max(runner_up, min(best, profiles[i, j]))
-            best = max(best, profiles[i, j])
-        out[i] = best - runner_up
-    return out

@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from gridcomb.blas import one_blas_thread
+from gridcomb.checking import require, require_floats, require_indices
 from gridcomb.classifiers.svm.kernels import (
+    CODES,
     add_to_machines,
     center_of,
     factors,
@@ -15,6 +17,7 @@ from gridcomb.classifiers.svm.kernels import (
     narrowing,
     needs_float64,
 )
+from gridcomb.classifiers.svm.options import MAX_DEGREE
 from gridcomb.classifiers.svm.solver import Solution
 from gridcomb.packing import packable
 
@@ -58,6 +61,24 @@ class Expansion:
             vectors = vectors.astype(np.float32)
         starts = np.append(starts, len(rows))
         return cls(name, center, vectors, starts, machines[order], weights[order], forms, bias)
+
+    def check(self, machines: int) -> None:
+        require(self.kernel in CODES, "SVM, kernel")
+        count, width, entries = len(self.vectors), len(self.center), len(self.machines)
+        require_floats(self.center, (width,), "SVM, centre")
+        require_floats(self.vectors, (count, width), "SVM, support vectors")
+        require_floats(self.weights, (entries,), "SVM, weights")
+        require_floats(self.bias, (machines,), "SVM, bias")
+        require_floats(self.forms, (machines, 3), "SVM, kernel parameters")
+        require_indices(self.machines, machines, "SVM, machines")
+        require_indices(starts := self.starts, entries + 1, "SVM, starts")
+        rising = len(starts) == count + 1 and (np.diff(starts) >= 0).all()
+        require(rising and (starts[0], starts[-1]) == (0, entries), "SVM, starts")
+        code, parameter, _ = self.forms.T
+        top = MAX_DEGREE if self.kernel == "poly" else np.inf  # a degree is a loop's length
+        fitting = (code == CODES[self.kernel]) & (parameter >= 0) & (parameter <= top)
+        require(fitting.all(), "SVM, kernel parameters")
+        require(self.kernel == "rbf" or self.vectors.itemsize == 8, "SVM, support vectors")
 
     def only(self, machine: int) -> "Expansion":
         """One machine, with its own support vectors alone."""

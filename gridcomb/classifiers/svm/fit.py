@@ -1,6 +1,6 @@
 """The steps of fitting a multi-class SVM: pilot, machines, assembly.
 
-`fit_svm` takes them in one process; a grid takes the same steps as separate tasks.
+`fit_svm` takes them in one process; `steps` offers the same ones as separate tasks.
 """
 
 from collections.abc import Callable, Sequence

@@ -174,8 +174,8 @@ def fit_machines(
     kernel, trace = objective.kernel(best), np.reshape(objective.trace, (-1, 4))
     # A two-class decision by sign must sit at probability 1/2.
     intercept = training.n_classes > 2 or options.decoding == "probability"
-    # Coupling adds up the doubt of all a class's pairs, so they share what one machine gets.
-    doubt = 1 / max(training.n_classes - 1, 1) if options.strategy == "ovo" else 1.0
+    # Coupling adds up the smoothing of all a class's pairs, so they share what one machine gets.
+    smoothing = 1 / max(training.n_classes - 1, 1) if options.strategy == "ovo" else 1.0
 
     def finish(m: int, fits: list[_Fit]) -> Machine:
         last, out_of_fold = fits[0], None
@@ -184,7 +184,7 @@ def fit_machines(
         pairs = list(zip(fits, solutions, strict=True))
         held = [(fit.evaluate(solution), fit.y_val, fit.weights) for fit, solution in pairs]
         f, y, weights = (np.concatenate(column) for column in zip(*held, strict=True))
-        calibration = calibrate(options.calibration, f, y, weights, intercept, doubt)
+        calibration = calibrate(options.calibration, f, y, weights, intercept, smoothing)
         if crossed:
             out_of_fold = np.empty(len(training.y), np.float32)
             for fit, solution in pairs:

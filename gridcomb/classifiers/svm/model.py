@@ -1,13 +1,16 @@
 """A fitted multi-class SVM."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from gridcomb.checking import require, require_floats, require_indices
+from gridcomb.classifiers.base import Classifier
 from gridcomb.classifiers.calibration import logits, sigmoid
 from gridcomb.classifiers.svm import multiclass
 from gridcomb.classifiers.svm.expansion import SAMPLES, Expansion
+from gridcomb.classifiers.svm.options import DECODINGS
 from gridcomb.packing import packable
 
 OUTPUTS = 2**21  # machine outputs held at once
@@ -15,7 +18,9 @@ OUTPUTS = 2**21  # machine outputs held at once
 
 @packable("SVMModel")
 @dataclass(frozen=True)
-class SVMModel:
+class SVMModel(Classifier):
+    summary = "SVM"
+
     strategy: str
     decoding: str
     expansion: Expansion
@@ -47,7 +52,7 @@ class SVMModel:
         p = multiclass.probabilities(self.strategy, logits(self.calibration, f), self.counts)
         if self.decoding == "probability":
             return p
-        return multiclass.led_by(p, self._scores_of(f).argmax(axis=1))
+        return multiclass.with_winners(p, self._scores_of(f).argmax(axis=1))
 
     def _scores_of(self, f: np.ndarray) -> np.ndarray:
         if self.decoding == "probability":
@@ -62,19 +67,26 @@ class SVMModel:
         size = SAMPLES * max(1, OUTPUTS // (SAMPLES * len(self.calibration)))
         return [slice(start, start + size) for start in range(0, max(n, 1), size)]
 
+    def pairs(self, X: np.ndarray) -> np.ndarray:
+        """One against one: the probability of j given j or k, (sample, pair)."""
+        return self._in_batches(X, self.pairs_of)
 
-POOLINGS = {
-    "pairwise-coupling": "probability",
-    "pairwise-max-wins": "max-wins",
-    "pairwise-dag": "dag",
-}
+    def pairs_of(self, f: np.ndarray) -> np.ndarray:
+        return sigmoid(logits(self.calibration, f))
 
+    def machines(self) -> dict[str, np.ndarray]:
+        traces = np.full((len(self.traces), max(map(len, self.traces)), 4), np.nan, np.float32)
+        for row, trace in zip(traces, self.traces, strict=True):
+            row[: len(trace)] = trace
+        parameters = self.parameters.copy()
+        if self.expansion.kernel == "linear":
+            parameters[:, 0] = traces[..., 1] = np.nan
+        return {"parameters": parameters, "support": self.n_support, "traces": traces}
 
-def pool_pairs(rule: str, models: Sequence[SVMModel], outputs: Sequence[np.ndarray]) -> np.ndarray:
-    """Supports from one-against-one members: average each pair's probability, then decode."""
-    each = [sigmoid(logits(model.calibration, f)) for model, f in zip(models, outputs, strict=True)]
-    pairs, counts = np.mean(each, axis=0), models[0].counts
-    if POOLINGS[rule] == "probability":
-        return multiclass.couple(pairs, counts)
-    votes = multiclass.votes(POOLINGS[rule], "ovo", pairs - 0.5, len(counts))
-    return (votes + 0.5) / len(counts)
+    def check(self, n_classes: int) -> None:
+        require(self.decoding in DECODINGS.get(self.strategy, ()), "SVM, decoding")
+        require_indices(self.counts, np.inf, "SVM, class counts")
+        require(len(self.counts) == n_classes and self.counts.any(), "SVM, class counts")
+        machines = multiclass.code_matrix(self.strategy, n_classes).shape[1]
+        require_floats(self.calibration, (machines, 3), "SVM, calibration")
+        self.expansion.check(machines)

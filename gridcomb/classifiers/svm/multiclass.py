@@ -151,7 +151,7 @@ def _couple(pairs: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return result
 
 
-def led_by(profiles: np.ndarray, winners: np.ndarray) -> np.ndarray:
+def with_winners(profiles: np.ndarray, winners: np.ndarray) -> np.ndarray:
     """Profiles whose largest entry is the winner's, by an exchange where they disagree."""
     rows = np.flatnonzero(profiles.argmax(axis=1) != winners)
     leader, winner = profiles[rows].argmax(axis=1), winners[rows]

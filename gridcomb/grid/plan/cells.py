@@ -1,6 +1,6 @@
 """The tasks that combine an ensemble's members."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from gridcomb.grid import tasks
@@ -17,10 +17,12 @@ class Fold(NamedTuple):
     """An ensemble on one split."""
 
     members: list[str]
-    parts: str
+    split: str
     validation_rows: int
     test_rows: int
-    subsets: list[Subset] | None = None  # where every member is a one-against-one SVM
+    subsets: Sequence[Subset] = ()
+    offers: Collection[str] = ()  # what its members can give a rule beside their profiles
+    stage: int = 0
 
 
 class _Group(NamedTuple):
@@ -37,13 +39,14 @@ class CellPlanner:
         self.plan, self.n_classes = plan, n_classes
         together: dict[object, list[str]] = {}
         for name, rule in rules.items():
-            alone = not rule.pairwise and (rule.own is not None or rule.rule.costly)
-            together.setdefault(name if alone else (rule.trained, rule.pairwise), []).append(name)
+            row = rule.rule
+            alone = rule.own is not None or row.costly
+            together.setdefault(name if alone else (row.trained, row.needs), []).append(name)
             plan.index.rules[name] = RuleEntry(
                 base=rule.base,
                 options=rule.options,
-                family=rule.family,
-                trained=rule.trained,
+                family=row.family,
+                trained=row.trained,
                 builtin=rule.own is None,
             )
         plan.own_code += [rule.own for rule in rules.values() if rule.own]
@@ -61,8 +64,8 @@ class CellPlanner:
         sizes, most = self.plan.index.combiner_sizes, min(f.validation_rows for f in folds)
         batches = []
         for group in self.groups:
-            rule = group.rules[0]
-            if rule.pairwise and folds[0].subsets is None:
+            rule = group.rules[0].rule
+            if rule.needs and rule.needs not in folds[0].offers:
                 continue
             served: list[tuple[list[int], int | None]] = [(list(sizes), None)]
             if rule.trained:
@@ -75,13 +78,11 @@ class CellPlanner:
     def _add(self, label: str, group: _Group, fold: Fold, rows: int | None, seed: int) -> str:
         rows = None if rows == fold.validation_rows else rows
         key = key_of("decisions", group.recipe, fold.members, rows, seed)
-        label += f", {group.names[0]}" + " and others" * (len(group.names) > 1)
-        samples, needs = fold.validation_rows + fold.test_rows, (*fold.members, fold.parts)
+        label += f", {group.names[0]} and others" if group.names[1:] else f", {group.names[0]}"
+        samples, needs = fold.validation_rows + fold.test_rows, (*fold.members, fold.split)
         seconds = 0.01 + group.effort * samples * len(fold.members) * self.n_classes
         cost = seconds, 500 + 0.3 * samples * len(group.names)
-        if fold.subsets and group.rules[0].pairwise:
-            needs += tuple(table for subset in fold.subsets for table in subset.tables)
-            pooled = fold.members, fold.subsets, [rule.base for rule in group.rules]
-            return self.plan.add(Task(key, label, tasks.pooled_pairs, pooled, needs, *cost))
-        arguments = fold.members, fold.parts, group.rules, rows, seed
-        return self.plan.add(Task(key, label, tasks.decisions, arguments, needs, *cost))
+        subsets = fold.subsets if group.rules[0].rule.needs else ()
+        needs += tuple(table for subset in subsets for table in subset.tables)
+        arguments = fold.members, fold.split, group.rules, rows, seed, subsets
+        return self.plan.add(Task(key, label, tasks.decisions, arguments, needs, *cost, fold.stage))

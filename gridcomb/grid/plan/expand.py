@@ -4,17 +4,17 @@ import json
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-from gridcomb.classifiers.adapter import ForeignOptions
-from gridcomb.classifiers.cascade.fit import CascadeOptions
-from gridcomb.classifiers.svm.options import SVMOptions
+from gridcomb.classifiers.base import Size
 from gridcomb.classifiers.table import Copies
-from gridcomb.features.table import FAMILIES, ImageFeatures, width
+from gridcomb.features.sets import IMAGES, FeatureSet, Images, tables_of
+from gridcomb.features.table import ImageFeatures, width
 from gridcomb.grid import tasks
 from gridcomb.grid.inputs import Subset
 from gridcomb.grid.plan.cells import CellPlanner, Fold
-from gridcomb.grid.plan.fits import Shape, add_fit, recipe_of
+from gridcomb.grid.plan.fits import add_fit, recipe_of
 from gridcomb.grid.plan.graph import Plan, Task
-from gridcomb.grid.study import IMAGES, Study, seed_of
+from gridcomb.grid.study import Study, seed_of
+from gridcomb.models.member import Draw, offered
 from gridcomb.store.index import Cell, Fit, Fitted, Index, Roster
 from gridcomb.store.keys import content_key, digest, key_of
 from gridcomb.version import __version__
@@ -25,7 +25,7 @@ LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "dask", "zarr", "xarray"
 class _Table(NamedTuple):
     key: str
     width: int
-    features: Any
+    features: FeatureSet
 
 
 def expand(study: Study) -> Plan:
@@ -54,9 +54,8 @@ class _Expansion:
         )
         self.plan = plan = Plan(index)
         self.copy: dict[Fit, int] = {}  # each fit, with its number among bagged copies or 0
-        self.recipes = {name: recipe_of(one.options) for name, one in study.types.items()}
-        options = (one.options for one in study.types.values())
-        plan.own_code += [one for one in options if isinstance(one, ForeignOptions)]
+        self.recipes = {name: recipe_of(one) for name, one in study.types.items()}
+        plan.own_code += [one.options for one in study.types.values() if not one.type.builtin]
         self._give_data()
         self._list_rosters()
         self.cells = CellPlanner(plan, study.rules, len(dataset.classes))
@@ -67,8 +66,8 @@ class _Expansion:
 
     def _give_data(self) -> None:
         study, plan, dataset = self.study, self.plan, self.study.dataset
-        self.index.parts = [
-            [plan.give(content_key(one), parts=one) for one in f] for f in study.parts
+        self.index.splits = [
+            [plan.give(content_key(one), parts=one) for one in f] for f in study.splits
         ]
         truth = {name: getattr(dataset, name) for name in ("y", "groups", "classes", "layout")}
         truth["features"] = study.features
@@ -76,20 +75,22 @@ class _Expansion:
         self.tables: dict[str, _Table] = {}
         if (images := dataset.images) is not None:
             self.index.images = plan.give(digest(images), values=images)
-            self.tables[IMAGES] = _Table(
-                self.index.images, images[0].size, ImageFeatures(base="raw")
-            )
-        for name, source in study.features.items():
-            if isinstance(source, ImageFeatures) and images is not None and self.index.images:
-                recipe = source.model_dump(exclude={"scale"}), FAMILIES[source.base].version
-                key, columns = key_of(self.index.images, recipe), width(source, images.shape[1:])
-                step = tasks.features, (self.index.images, source), (self.index.images,)
-                cost = 0.02 + images.size * 2e-8, 4 * len(images) * columns
+            self.tables[IMAGES] = _Table(self.index.images, images[0].size, Images())
+        for name, one in study.features.items():
+            if isinstance(one, ImageFeatures):
+                whole = self.tables[IMAGES].key
+                key, columns = (
+                    key_of(whole, one.recipe),
+                    width(one, dataset.layout.image_shape or ()),
+                )
+                step = tasks.features, (whole, one), (whole,)
+                rows = len(dataset.y)
+                cost = 0.02 + rows * self.tables[IMAGES].width * 2e-8, 4 * rows * columns
                 plan.add(Task(key, f"{name} features", *step, *cost))
             else:
-                values = dataset.views[source.base]
+                values = tables_of({name: one}, dataset.views, None)[name]
                 key, columns = plan.give(digest(values), values=values), values.shape[1]
-            self.tables[name] = _Table(key, columns, source)
+            self.tables[name] = _Table(key, columns, one)
 
     def _list_rosters(self) -> None:
         study, index = self.study, self.index
@@ -111,40 +112,47 @@ class _Expansion:
         return list(dict.fromkeys(self._fit(name, [one], k) for one in sets for k in numbers))
 
     def _fit(self, name: str, sets: list[str], copy: int) -> Fit:
-        if isinstance(self.study.types[name].options, CascadeOptions):
+        if self.study.types[name].type.images:
             sets = [IMAGES]
-        fit = Fit(name, "+".join(sets) + f"#{copy}" * bool(copy))
+        fit = Fit(name, f"{'+'.join(sets)}#{copy}" if copy else "+".join(sets))
         self.index.inputs[fit.inputs], self.copy[fit] = sets, copy
         return fit
 
     def _add_size(self, repeat: int, size: int) -> None:
-        study, index = self.study, self.index
-        splits = range(len(study.parts[repeat]))
-        place = f" at {size:,} samples" + f", repeat {repeat}" * (study.grid.repeats > 1)
-        subsets = {fit: [self._subset(fit, repeat, k, size) for k in splits] for fit in self.copy}
+        study, index, splits = self.study, self.index, self.study.splits[repeat]
+        place = f" at {size:,} samples"
+        if study.grid.repeats > 1:
+            place += f", repeat {repeat}"
+        subsets = {
+            fit: [self._subset(fit, repeat, k, size) for k in range(len(splits))]
+            for fit in self.copy
+        }
         keys: dict[Fit, list[str]] = {}
         for fit, each in subsets.items():
-            label, options = " on ".join(fit) + place, study.types[fit.classifier].options
+            label, learner = " on ".join(fit) + place, study.types[fit.classifier]
             columns = sum(self.tables[name].width for name in index.inputs[fit.inputs])
-            keys[fit] = []
-            for subset, parts in zip(each, study.parts[repeat], strict=True):
-                shape = Shape(columns, len(parts.test), study.grid.grid.cross_validation or 1)
-                recipe = self.recipes[fit.classifier]
-                keys[fit].append(add_fit(self.plan, label, subset, options, recipe, shape))
+            recipe, keys[fit] = self.recipes[fit.classifier], []
+            for subset, split in zip(each, splits, strict=True):
+                rows = size, subset.draw.validation_rows, len(split.test)
+                shape = columns, subset.draw.n_classes, study.grid.grid.cross_validation or 1
+                keys[fit].append(
+                    add_fit(self.plan, label, subset, learner, recipe, Size(*rows, *shape))
+                )
             index.fits.append(Fitted(repeat, fit.classifier, size, fit.inputs, keys[fit]))
         for row, rosters in index.rosters.items():
-            pool = (study.types[name].options for name in study.rows[row])
-            paired = all(isinstance(one, SVMOptions) and one.strategy == "ovo" for one in pool)
+            offers = offered([study.types[name] for name in study.rows[row]])
             for ensemble, roster in rosters.items():
                 folds = [
                     Fold(
                         [keys[fit][k] for fit in roster.members],
-                        index.parts[repeat][k],
-                        study.validation_rows(size, parts),
-                        len(parts.test),
-                        [subsets[fit][k] for fit in roster.members] if paired else None,
+                        index.splits[repeat][k],
+                        study.validation_rows(size, split),
+                        len(split.test),
+                        [subsets[fit][k] for fit in roster.members],
+                        offers,
+                        size,
                     )
-                    for k, parts in enumerate(study.parts[repeat])
+                    for k, split in enumerate(splits)
                 ]
                 label = f"{row} on {ensemble}{place}"
                 batches = self.cells.batches(label, folds, index.seeds[repeat])
@@ -152,16 +160,16 @@ class _Expansion:
 
     def _subset(self, fit: Fit, repeat: int, fold: int, size: int) -> Subset:
         study, copy = self.study, self.copy[fit]
-        tables = [self.tables[name] for name in self.index.inputs[fit.inputs]]
+        keys, _, sets = zip(
+            *(self.tables[name] for name in self.index.inputs[fit.inputs]), strict=True
+        )
         copies = study.types[fit.classifier].copies if copy else Copies()
-        return Subset(
-            tables=tuple(table.key for table in tables),
-            sets=tuple(table.features for table in tables),
-            parts=self.index.parts[repeat][fold],
+        draw = Draw(
             rows=size,
-            validation_rows=study.validation_rows(size, study.parts[repeat][fold]),
+            validation_rows=study.validation_rows(size, study.splits[repeat][fold]),
             n_classes=len(study.dataset.classes),
             seed=seed_of(study.grid.seed, repeat, copy) if copy else self.index.seeds[repeat],
             resampled=copies.resamples,
             subspace=copies.subspace,
         )
+        return Subset(keys, sets, self.index.splits[repeat][fold], draw)

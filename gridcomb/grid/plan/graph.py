@@ -8,6 +8,8 @@ from gridcomb.packing import pack
 from gridcomb.store.index import Index
 from gridcomb.store.keys import key_of
 
+Job = tuple[Callable[..., dict[str, Any]], tuple[Any, ...], tuple[str, ...]]  # as in Task
+
 
 class Task(NamedTuple):
     """`function(store, *arguments)` gives the fields of the artifact `key`."""
@@ -60,7 +62,7 @@ class Plan:
     def _goals(self) -> Iterator[str]:
         index = self.index
         yield from filter(None, [index.truth, index.images])
-        yield from (key for folds in index.parts for key in folds)
+        yield from (key for folds in index.splits for key in folds)
         yield from self.fits()
         yield from (key for cell in index.cells for batch in cell.batches for key in batch.keys)
 
