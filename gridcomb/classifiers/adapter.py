@@ -84,20 +84,22 @@ class Adapted(Classifier):
         """Probabilities or else margins, with a column for every class; and the decisions."""
         estimator, known = self.estimator, np.searchsorted(self.classes, self.estimator.classes_)
         # Each call gets a copy, since a pipeline may write to the rows that it is given.
-        decisions = np.searchsorted(self.classes, np.ravel(estimator.predict(X.copy())))
+        said = np.empty(0)
+        if decides := _decides(estimator):
+            said = np.searchsorted(self.classes, np.ravel(estimator.predict(X.copy())))
         if not self.needs_calibration:
             given = np.asarray(estimator.predict_proba(X.copy()), float)
             if not np.isfinite(given).all() or (given < 0).any() or not given.any(axis=1).all():
                 raise InputError(f"{type(estimator).__name__} gave invalid probabilities")
         elif not hasattr(estimator, "decision_function"):
-            given = np.where(decisions[:, None] == known, 1, -1)
+            given = np.where(np.equal.outer(said, known), 1, -1)
         elif (given := estimator.decision_function(X.copy())).ndim == 1:
             given = np.outer(given, [-1, 1])
         elif _scores_pairs(estimator):
             given = votes("max-wins", "ovo", given.astype(float), len(known))
         outputs = np.full((len(given), len(self.classes)), -1.0 if self.needs_calibration else 0.0)
         outputs[:, known] = given
-        return outputs, decisions
+        return outputs, said if decides else outputs.argmax(axis=1)
 
     def calibrated(self, margins: np.ndarray, y: np.ndarray) -> Self:
         """With a sigmoid for each class, fitted to the margins of rows that were held out."""
@@ -110,7 +112,8 @@ class Adapted(Classifier):
         if self.sigmoids is not None:
             known = np.isin(self.classes, self.estimator.classes_)
             outputs = sigmoid(logits(self.sigmoids, outputs)) * known
-        p = outputs / outputs.sum(axis=1, keepdims=True)
+        sums = outputs.sum(axis=1, keepdims=True)
+        p = outputs / np.where(abs(sums - 1) < 1e-12, 1, sums)
         # Class weights or a threshold may decide against the likeliest class. The decision then
         # gets just enough to lead, and a little more where it had more, so that order is kept.
         rows = np.flatnonzero(p.argmax(axis=1) != decisions)
@@ -118,6 +121,14 @@ class Adapted(Classifier):
         p[rows, decisions[rows]] = p[rows].max(axis=1) * (1 + 1e-4 * (1 + own))
         p[rows] /= p[rows].sum(axis=1, keepdims=True)
         return p
+
+
+def _decides(estimator: Any) -> bool:
+    """Whether `predict` has the last word. A subclass may have changed `predict_proba` alone."""
+    for cls in type(estimator).__mro__:
+        if {"predict", "predict_proba"} & vars(cls).keys():
+            return "predict" in vars(cls)
+    return True
 
 
 def _scores_pairs(estimator: Any) -> bool:
@@ -157,6 +168,14 @@ def fit_adapted(
     return whole.calibrated(judged.outputs(inner.X_val)[0], inner.y_val)
 
 
+def _with_classes(options: AdapterOptions, classes: np.ndarray) -> AdapterOptions:
+    return options.model_copy(update={"classes": classes})
+
+
+def _depends(options: AdapterOptions) -> int:
+    return calibration.VERSION
+
+
 def _cost(options: AdapterOptions, size: Size) -> Cost:
     return Cost(size.folds * (0.4 + size.rows * (size.width + 200) * 1.2e-6))
 
@@ -166,8 +185,8 @@ ADAPTER = ClassifierType(
     fit_adapted,
     AdapterOptions(estimator=None),
     version=2,
-    depends=lambda options: calibration.VERSION,
-    check=lambda options, classes: options.model_copy(update={"classes": classes}),
+    depends=_depends,
+    check=_with_classes,
     cost=_cost,
     builtin=False,
 )

@@ -92,11 +92,11 @@ class ClassifierType:
     options: Options  # the defaults
     _: KW_ONLY
     version: int = 1  # goes up when results change, so that stored fits are not reused
-    depends: Callable[[Any], Any] = lambda options: None  # the versions of the methods it calls
-    check: Callable[[Any, np.ndarray], Options] = lambda options, classes: options
+    depends: Callable[[Any], Any] | None = None  # the versions of the methods it calls
+    check: Callable[[Any, np.ndarray], Options] | None = None  # completes them, given the classes
     cost: Callable[[Any, Size], Cost] = _usual_cost  # of what its steps leave to do
-    steps: Callable[[Any, Size], Sequence[Step]] = lambda options, size: ()
+    steps: Callable[[Any, Size], Sequence[Step]] | None = None
     finish: Callable[[Training, Any, Sequence[Any]], Validated] | None = None
-    pairwise: Callable[[Any], bool] = lambda options: False  # its classifiers have `pairs(X)`
+    pairwise: Callable[[Any], bool] | None = None  # whether its classifiers have `pairs(X)`
     images: bool = False  # it takes images, and computes its own features
     builtin: bool = True  # or else it is the user's code, which no file can hold

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from gridcomb.classifiers.adapter import ADAPTER, adapter_options
-from gridcomb.classifiers.base import Classifier, ClassifierType, Validated
+from gridcomb.classifiers.base import Classifier, ClassifierType, Size, Step, Validated
 from gridcomb.classifiers.cascade.fit import CASCADE
 from gridcomb.classifiers.mlp import MLP
 from gridcomb.classifiers.svm.steps import svm_type
@@ -51,7 +51,14 @@ class Learner:
 
     @property
     def versions(self) -> Any:
-        return [self.type.version, self.type.depends(self.options)]
+        return [self.type.version, self.type.depends and self.type.depends(self.options)]
+
+    @property
+    def pairwise(self) -> bool:
+        return self.type.pairwise is not None and self.type.pairwise(self.options)
+
+    def steps(self, size: Size) -> Sequence[Step]:
+        return () if self.type.steps is None else self.type.steps(self.options, size)
 
     def checked(self, classes: np.ndarray, images: bool) -> Self:
         """Refuse options that do not suit the data, and complete those that depend on it."""
@@ -61,7 +68,8 @@ class Learner:
             )
         if self.type.images and self.copies.subspace < 1:
             raise InputError(f"a {self.base} takes whole images, so it has no `subspace`")
-        return replace(self, options=self.type.check(self.options, classes))
+        check = self.type.check
+        return self if check is None else replace(self, options=check(self.options, classes))
 
     def fit(self, training: Training, *, refit: bool = False, threads: int = 1) -> Classifier:
         return self.type.fit(training, self.options, refit=refit, threads=threads)

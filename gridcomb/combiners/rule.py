@@ -35,7 +35,7 @@ class Rule:
     costly: bool = False  # deserves a task of its own
     builtin: bool = True
     version: int = 1  # goes up when results change, so that stored ones are not reused
-    depends: Callable[[], Any] = lambda: None  # the versions of the methods that it calls
+    depends: tuple[int, ...] = ()  # the versions of the methods that it calls
     check: Callable[[Any, int, int], None] | None = None  # of a stored state, members and classes
 
     @property

@@ -171,7 +171,7 @@ def _check_network(state: State, n_members: int, n_classes: int) -> None:
 
 _row = partial(Rule, family="stackers", costly=True)
 _svm = partial(
-    _row, supports=stacked_svm, fit=fit_stacked_svm, depends=versions, check=_check_machines
+    _row, supports=stacked_svm, fit=fit_stacked_svm, depends=versions(), check=_check_machines
 )
 RULES = [
     _svm(
@@ -193,7 +193,7 @@ RULES = [
         summary="Neural network on the profile",
         tune=with_seed,
         options=Hidden(),
-        depends=lambda: [MLP.version, scaling.VERSION],
+        depends=(MLP.version, scaling.VERSION),
         check=_check_network,
     ),
     _row(

@@ -34,7 +34,7 @@ class GridRule:
     def recipe(self) -> Any:
         if self.own is not None:
             return fingerprint((self.own, self.options))
-        return [self.base, self.options, self.rule.version, self.rule.depends()]
+        return [self.base, self.options, self.rule.version, self.rule.depends]
 
     def combiner(self, seed: int) -> Combiner:
         return combiner(self.rule, seed=seed, **self.options)

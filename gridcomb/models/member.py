@@ -88,7 +88,7 @@ def extra_for(
 def offered(learners: Sequence[Learner]) -> set[str]:
     """What members of these types can give a rule beside their profiles."""
     offers = {
-        "pairs": all(one.type.pairwise(one.options) for one in learners),
+        "pairs": all(one.pairwise for one in learners),
         "features": not any(one.type.images for one in learners),
     }
     return {need for need, given in offers.items() if given}

@@ -26,7 +26,7 @@ TYPES = ("mlp", "svm-linear", "svm-rbf")
 def fit(name, folder, samples):
     X, y, X_held, y_held = (np.load(folder / f"{k}.npy", mmap_mode="r") for k in range(4))
     parts = X[:samples], y[:samples], X_held[:VALIDATION], y_held[:VALIDATION]
-    training, options = Training(*map(np.array, parts), 2), learner(name).options
+    training, chosen = Training(*map(np.array, parts), 2), learner(name)
     chosen.fit(training.head(200, 200))
     model, seconds = timed(chosen.fit, training)
     wrong = model.profiles(np.array(X_held[VALIDATION:])).argmax(axis=1) != y_held[VALIDATION:]

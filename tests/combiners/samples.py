@@ -6,7 +6,7 @@ from scipy.special import softmax
 from gridcomb import combiner
 from gridcomb.combiners.table import RULES
 
-NAMES = [name for name, rule in RULES.items() if rule.builtin]
+NAMES = [name for name, rule in RULES.items() if rule.builtin and rule.needs is None]
 
 
 def noisy_profiles(n_samples=300, n_members=3, n_classes=4, *, seed=0, skill=2.0, y=None):

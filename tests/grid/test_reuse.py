@@ -143,7 +143,9 @@ def test_one_worker_two_threads_and_two_processes_agree(run, tmp_path):
 
 
 def test_a_cell_that_says_class_0_throughout_is_done_and_a_lost_one_is_missing(run):
-    grid = study(classifiers=[DummyClassifier(strategy="constant", constant=0)], combiners=["mean"])
+    grid = study(
+        classifiers=[DummyClassifier(strategy="constant", constant="ant")], combiners=["mean"]
+    )
     done = run(grid, "out")
     assert (done.predictions().combination == "ant").all() and done.results.status == "done"
     assert fits(run(grid, "out")) == (0, 4)

@@ -69,6 +69,7 @@ class SVMModel(Classifier):
 
     def pairs(self, X: np.ndarray) -> np.ndarray:
         """One against one: the probability of j given j or k, (sample, pair)."""
+        require(self.strategy == "ovo", "SVM, strategy")
         return self._in_batches(X, self.pairs_of)
 
     def pairs_of(self, f: np.ndarray) -> np.ndarray:

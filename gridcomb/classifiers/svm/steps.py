@@ -31,22 +31,26 @@ def svm_type(summary: str, **defaults: Any) -> ClassifierType:
         summary,
         fit_svm,
         SVMOptions(**defaults),
-        depends=lambda options: versions(),
+        depends=versions,
         check=_checked,
         cost=_cost,
         steps=_steps,
         finish=_finish,
-        pairwise=lambda options: options.strategy == "ovo",
+        pairwise=_pairwise,
     )
 
 
-def versions() -> list[int]:
+def versions(options: SVMOptions | None = None) -> tuple[int, ...]:
     """For the key of whatever fits an SVM."""
-    return [VERSION, calibration.VERSION]
+    return VERSION, calibration.VERSION
 
 
 def search_seconds(rows: float, width: int) -> float:
     return float(0.015 + (rows / 10_000) ** 1.3 * (0.25 + width / 1000))
+
+
+def _pairwise(options: SVMOptions) -> bool:
+    return options.strategy == "ovo"
 
 
 def _checked(options: SVMOptions, classes: np.ndarray) -> SVMOptions:

@@ -32,7 +32,7 @@ def add_fit(
         cost = step.cost.seconds, step.cost.stored, size.rows
         return plan.add(Task(name, f"{label}, {step.label}", *job, *cost))
 
-    steps = [add(step) for step in learner.type.steps(learner.options, size)]
+    steps = [add(step) for step in learner.steps(size)]
     seconds, stored, memory = learner.type.cost(learner.options, size)
     judged = size.validation_rows + size.test_rows
     plan.memory = max(plan.memory, memory + 12.0 * (size.rows + judged) * size.width)
