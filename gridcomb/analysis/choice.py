@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gridcomb.metrics import best
+from gridcomb.metrics.choice import best
 
 if TYPE_CHECKING:
     import xarray as xr

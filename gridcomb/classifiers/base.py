@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from gridcomb.classifiers.training import Training
+from gridcomb.metrics.table import Metric
 from gridcomb.options import Options
 
 
@@ -94,6 +95,7 @@ class ClassifierType:
     version: int = 1  # goes up when results change, so that stored fits are not reused
     depends: Callable[[Any], Any] | None = None  # the versions of the methods it calls
     check: Callable[[Any, np.ndarray], Options] | None = None  # completes them, given the classes
+    aim: Callable[[Any, Metric], Options] | None = None  # the options that serve a metric best
     cost: Callable[[Any, Size], Cost] = _usual_cost  # of what its steps leave to do
     steps: Callable[[Any, Size], Sequence[Step]] | None = None
     finish: Callable[[Training, Any, Sequence[Any]], Validated] | None = None

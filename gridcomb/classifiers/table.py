@@ -14,6 +14,7 @@ from gridcomb.classifiers.mlp import MLP
 from gridcomb.classifiers.svm.steps import svm_type
 from gridcomb.classifiers.training import Training, take
 from gridcomb.errors import InputError, unknown
+from gridcomb.metrics.table import ERROR, Metric
 from gridcomb.options import Options
 
 CLASSIFIERS = {
@@ -60,7 +61,7 @@ class Learner:
     def steps(self, size: Size) -> Sequence[Step]:
         return () if self.type.steps is None else self.type.steps(self.options, size)
 
-    def checked(self, classes: np.ndarray, images: bool) -> Self:
+    def checked(self, classes: np.ndarray, images: bool, metric: Metric = ERROR) -> Self:
         """Refuse options that do not suit the data, and complete those that depend on it."""
         if self.type.images and not images:
             raise InputError(
@@ -68,8 +69,9 @@ class Learner:
             )
         if self.type.images and self.copies.subspace < 1:
             raise InputError(f"a {self.base} takes whole images, so it has no `subspace`")
-        check = self.type.check
-        return self if check is None else replace(self, options=check(self.options, classes))
+        check, aim = self.type.check, self.type.aim
+        options = self.options if check is None else check(self.options, classes)
+        return replace(self, options=options if aim is None else aim(options, metric))
 
     def fit(self, training: Training, *, refit: bool = False, threads: int = 1) -> Classifier:
         return self.type.fit(training, self.options, refit=refit, threads=threads)

@@ -32,6 +32,8 @@ class Training:
     seed: int = 0
     folds: np.ndarray | None = None
     groups: np.ndarray | None = None  # of the training rows, where they have folds
+    weights: np.ndarray | None = None  # how much each row counts; None if all count alike
+    weights_val: np.ndarray | None = None
 
     @classmethod
     def held_out(
@@ -41,29 +43,41 @@ class Training:
         n_classes: int,
         seed: int,
         fraction: float = VALIDATION_FRACTION,
+        weights: np.ndarray | None = None,
     ) -> Self:
         """Set a stratified share of the rows aside for validation."""
-        return cls(X, y, X, y, n_classes, seed).divided(*holdout(y, fraction, seed))
+        return cls(X, y, X, y, n_classes, seed, weights=weights).divided(
+            *holdout(y, fraction, seed)
+        )
 
     @classmethod
-    def crossed(cls, X: np.ndarray, y: np.ndarray, n_classes: int, seed: int, k: int) -> Self:
+    def crossed(
+        cls,
+        X: np.ndarray,
+        y: np.ndarray,
+        n_classes: int,
+        seed: int,
+        k: int,
+        weights: np.ndarray | None = None,
+    ) -> Self:
         """Cross-validate on `k` stratified folds."""
         order = stratified_order(y, seed)
-        X, y = X[order], y[order]
-        return cls(X, y, X, y, n_classes, seed, deal_folds(y, k, seed))
+        X, y, weights = X[order], y[order], take(weights, order)
+        return cls(X, y, X, y, n_classes, seed, deal_folds(y, k, seed), None, weights, weights)
 
     def divided(self, kept: np.ndarray, held: np.ndarray) -> Self:
         """Some of the training rows to learn from, and others for validation."""
-        validation = {"X_val": take(self.X, held), "y_val": self.y[held]}
-        return replace(self.only(kept), **validation, folds=None, groups=None)
+        judges = self.only(held)
+        return replace(self.only(kept), folds=None, groups=None)._judged_by(judges)
 
     def only(self, rows: np.ndarray | slice) -> Self:
         """The same task on some of the training rows."""
-        X, y = take(self.X, rows), self.y[rows]
-        if self.folds is None:
-            return replace(self, X=X, y=y)
-        folds, groups = self.folds[rows], take(self.groups, rows)
-        return replace(self, X=X, y=y, X_val=X, y_val=y, folds=folds, groups=groups)
+        by_row = "X", "y", "folds", "groups", "weights"
+        some = replace(self, **{name: take(getattr(self, name), rows) for name in by_row})
+        return some if self.folds is None else some._judged_by(some)
+
+    def _judged_by(self, other: "Training") -> Self:
+        return replace(self, X_val=other.X, y_val=other.y, weights_val=other.weights)
 
     def with_validation(self) -> Self:
         """For a method that cannot use folds: validation rows apart from the training rows."""
@@ -73,17 +87,20 @@ class Training:
 
     def joined(self) -> Self:
         """All rows to learn from, and none to judge by."""
-        X, y = self.X, self.y
+        whole = replace(self, folds=None)
         if self.folds is None:
-            X, y = np.concatenate([X, self.X_val]), np.concatenate([y, self.y_val])
-        return replace(self, X=X, y=y, X_val=X[:0], y_val=y[:0], folds=None)
+            X, y = np.concatenate([self.X, self.X_val]), np.concatenate([self.y, self.y_val])
+            weights = None if self.weights is None else np.r_[self.weights, self.weights_val]
+            whole = replace(whole, X=X, y=y, weights=weights)
+        return whole._judged_by(whole.only(slice(0)))
 
     def head(self, rows: int, validation_rows: int) -> Self:
         """The same task on the first rows only."""
         first, held = self.only(slice(rows)), slice(validation_rows)
         if self.folds is not None:
             return first
-        return replace(first, X_val=self.X_val[held], y_val=self.y_val[held])
+        weights = take(self.weights_val, held)
+        return replace(first, X_val=self.X_val[held], y_val=self.y_val[held], weights_val=weights)
 
     def parts(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Rows of X to fit on, with the rows of X_val that judge that fit."""

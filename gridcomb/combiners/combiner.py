@@ -18,6 +18,7 @@ from gridcomb.combiners.checks import (
 from gridcomb.combiners.rule import Rule
 from gridcomb.errors import InputError, NotApplicable
 from gridcomb.jit import compiled
+from gridcomb.metrics.table import ERROR, Metric
 
 Extra = dict[str, Any]  # what rules may need beside the profiles, row for row
 BLOCK = 2**16  # values at a time: a rule's temporaries stay in the cache, whatever the input
@@ -34,6 +35,7 @@ class Combiner:
     options: dict[str, Any]
     seed: int = 0
     state: Any = field(default=None, repr=False)
+    metric: Metric = ERROR
 
     def __repr__(self) -> str:
         settings = {**self.options, "seed": self.seed} if self.rule.tune else self.options
@@ -83,10 +85,11 @@ def _needed(rule: Rule, extra: Extra) -> Extra:
 
 def tuned(combiner: Combiner, profiles: Profiles, y: Labels, extra: Extra) -> dict[str, Any]:
     """The keywords for the rule's `fit`: its options, or what its search makes of them."""
-    if (rule := combiner.rule).tune is None:
-        return combiner.options
-    keywords = combiner.options | _needed(rule, extra)
-    return _call(rule, rule.tune, profiles, y, combiner.seed, **keywords)
+    rule = combiner.rule
+    keywords = combiner.options | ({"metric": combiner.metric} if rule.aims else {})
+    if rule.tune is None:
+        return keywords
+    return _call(rule, rule.tune, profiles, y, combiner.seed, **keywords, **_needed(rule, extra))
 
 
 def learn(

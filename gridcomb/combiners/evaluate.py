@@ -1,6 +1,5 @@
-"""Many combiners on one ensemble: test decisions, and validation decisions out of fold."""
+"""Judging a rule: on test rows, and on validation rows out of fold."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,17 +7,11 @@ from numpy.typing import ArrayLike
 
 from gridcomb.blas import one_blas_thread
 from gridcomb.combiners.arrays import CLASS, Labels, Profiles, Supports
-from gridcomb.combiners.checks import check_layout, checked_labels, checked_profiles
 from gridcomb.combiners.combiner import Combiner, Extra, decide, learn, rows_of, supports_of, tuned
+from gridcomb.combiners.deciding import Decider
 from gridcomb.errors import InputError, NotApplicable
+from gridcomb.metrics.table import Predictions
 from gridcomb.splitting import deal_folds
-
-
-class Decisions(NamedTuple):
-    """Class indices. No validation row is decided by a fit that saw its label."""
-
-    validation: np.ndarray
-    test: np.ndarray
 
 
 class CrossFit:
@@ -58,7 +51,7 @@ class CrossFit:
     def _fits(self, combiner: Combiner) -> list[Any]:
         """Neighbours in the table often learn the same thing, so the last fits are kept."""
         rule = combiner.rule
-        recipe = (rule.fit, rule.tune, combiner.options, combiner.seed)
+        recipe = (rule.fit, rule.tune, combiner.options, combiner.seed, combiner.metric)
         if recipe != self._recipe or not rule.builtin:
             if not all(map(len, self.rows)):
                 raise NotApplicable("two folds need at least two validation samples or groups")
@@ -72,36 +65,22 @@ class CrossFit:
         return self._states
 
 
+class Evaluation(NamedTuple):
+    """No validation row is judged by a fit of the rule that saw its label."""
+
+    state: Any  # of the rule's fit on all the rows that it may learn from
+    decider: Decider
+    validation: Predictions
+    test: Predictions
+
+
 def evaluate(
-    combiners: Sequence[Combiner],
-    validation: ArrayLike,
-    y: ArrayLike,
-    test: ArrayLike,
-    *,
-    size: int | None = None,
-    groups: ArrayLike | None = None,
-    extras: tuple[Extra, Extra] = ({}, {}),
-) -> list[Decisions | None]:
-    """Each combiner's decisions, or None where it is not applicable. The combiners stay unfitted.
-
-    Trained rules learn from the first `size` validation rows. Rows that share a value of
-    `groups` stay in one fold. `extras` go with the validation rows and the test rows.
-    """
-    validation = checked_profiles(validation, "validation profiles")
-    test = checked_profiles(test, "test profiles")
-    check_layout(test, validation.shape[1:])
-    y = checked_labels(y, len(validation), validation.shape[CLASS])
-    folds = CrossFit(validation, y, size, groups, extras[0])
+    combiner: Combiner, folds: CrossFit, test: Profiles, extra: Extra | None = None
+) -> Evaluation:
+    """Fit a rule and its decider, and predict the test rows. The combiner stays unfitted."""
     with one_blas_thread():
-        return [_decisions(combiner, folds, test, extras[1]) for combiner in combiners]
-
-
-def _decisions(
-    combiner: Combiner, folds: CrossFit, test: Profiles, extra: Extra
-) -> Decisions | None:
-    try:
         state, supports = folds.run(combiner)
-        on_test = supports_of(combiner, state, test, extra)
-    except NotApplicable:
-        return None
-    return Decisions(decide(supports, folds.profiles), decide(on_test, test))
+        on_test = supports_of(combiner, state, test, extra or {})
+        decider = Decider.fit(supports[: len(folds.y)], folds.y, combiner.metric)
+        validation = decider(supports, decide(supports, folds.profiles))
+        return Evaluation(state, decider, validation, decider(on_test, decide(on_test, test)))

@@ -31,6 +31,8 @@ class Rule:
     tune: Callable[..., dict[str, Any]] | None = None
     options: Options = field(default_factory=Options)  # the defaults
     needs: Literal["features", "pairs"] | None = None
+    aims: bool = False  # its `tune`, or else its `fit`, takes the `metric` that it should serve
+    weights: Callable[[Any], np.ndarray] | None = None  # of the members, from its fitted state
     thesis: bool = True
     costly: bool = False  # deserves a task of its own
     builtin: bool = True

@@ -22,6 +22,7 @@ from gridcomb.combiners import (
 from gridcomb.combiners.combiner import Combiner
 from gridcomb.combiners.rule import Rule
 from gridcomb.errors import InputError, unknown
+from gridcomb.metrics.table import ERROR, Metric, check_metric
 
 _FAMILIES = (
     votes,
@@ -35,6 +36,12 @@ _FAMILIES = (
     neighbours,
     pairwise,
 )
+# The first of these that is among the rules tried stands, unless another clearly beats it.
+PREFERRED = ("greedy-selection", "mean")
+DEFAULT_RULES = [
+    *("vote", "mean", "geometric-mean", "max", "min", "median"),
+    *("naive-bayes", "dt-euclidean", "linear-regression", "stack-logistic", "greedy-selection"),
+]
 GROUPS = ("all", "thesis")
 RULES: dict[str, Rule] = {rule.name: rule for family in _FAMILIES for rule in family.RULES}
 
@@ -47,8 +54,10 @@ def combiner_names(group: str = "all") -> list[str]:
     return [rule.name for rule in general if rule.thesis or group == "all"]
 
 
-def combiner(rule: str | Rule, /, *, seed: int = 0, **options: Any) -> Combiner:
-    """An unfitted combiner. Only stacked rules draw on the seed."""
+def combiner(
+    rule: str | Rule, /, *, seed: int = 0, metric: str | Metric = ERROR, **options: Any
+) -> Combiner:
+    """An unfitted combiner. Some rules draw on the seed, and some learn for the metric."""
     if not isinstance(rule, Rule):
         if not isinstance(rule, str) or rule not in RULES:
             raise unknown("combiner", rule, RULES)
@@ -56,8 +65,9 @@ def combiner(rule: str | Rule, /, *, seed: int = 0, **options: Any) -> Combiner:
     where = f"combiner {rule.name!r}"
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"{where}: seed: expected a whole number from 0 up, not {seed!r}")
+    metric = metric if isinstance(metric, Metric) else check_metric(metric)
     checked = rule.options.parse(dict(rule.options) | options, where)
-    return Combiner(rule, dict(checked), int(seed))
+    return Combiner(rule, dict(checked), int(seed), metric=metric)
 
 
 def register_combiner(

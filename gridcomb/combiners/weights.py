@@ -163,24 +163,27 @@ def _ridged(matrix: np.ndarray) -> np.ndarray:
 
 
 _row = partial(Rule, family="weights")
+_weighted = partial(_row, weights=np.asarray)
 RULES = [
-    _row("committee", committee, fit_committee, summary="Weights of least squared error"),
+    _weighted("committee", committee, fit_committee, summary="Weights of least squared error"),
     _row(
         "committee-per-class",
         committee_per_class,
         fit_committee_per_class,
         summary="Weights of least squared error for each class",
     ),
-    _row(
+    _weighted(
         "committee-optimized",
         committee,
         fit_committee_optimized,
         summary="Weights searched for the fewest errors",
     ),
-    _row("performance-weights", weighted_sum, inverse_errors, summary="Weights of 1 / error"),
+    _weighted("performance-weights", weighted_sum, inverse_errors, summary="Weights of 1 / error"),
     _row("dynamic-weights", dynamic_weights, summary="Weights by certainty, sample by sample"),
-    _row("single-best", weighted_sum, best_member, summary="The best member alone", thesis=False),
-    _row(
+    _weighted(
+        "single-best", weighted_sum, best_member, summary="The best member alone", thesis=False
+    ),
+    _weighted(
         "greedy-selection",
         weighted_sum,
         greedy_selection,

@@ -7,15 +7,10 @@ from typing import Any
 
 from gridcomb.combiners.combiner import Combiner
 from gridcomb.combiners.rule import Rule
-from gridcomb.combiners.table import GROUPS, RULES, combiner, combiner_names
+from gridcomb.combiners.table import DEFAULT_RULES, GROUPS, RULES, combiner, combiner_names
 from gridcomb.errors import InputError, unknown
 from gridcomb.grid.spec import Variants
 from gridcomb.store.keys import fingerprint
-
-DEFAULT = [
-    *("vote", "mean", "geometric-mean", "max", "min", "median"),
-    *("naive-bayes", "dt-euclidean", "linear-regression", "stack-logistic"),
-]
 
 
 @dataclass(frozen=True)
@@ -44,7 +39,7 @@ def resolve_rules(listed: Sequence[Any] | None, variants: Variants) -> dict[str,
     for name in variants.keys() & set(GROUPS):
         raise InputError(f"combiners.{name}: that name stands for a group; choose another")
     rules: dict[str, GridRule] = {}
-    for item in listed or DEFAULT:
+    for item in listed or DEFAULT_RULES:
         for one in combiner_names(item) if isinstance(item, str) and item in GROUPS else [item]:
             name, rule = _resolve(one, variants)
             if rules.setdefault(name, rule) != rule:

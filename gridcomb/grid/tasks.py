@@ -8,7 +8,8 @@ import numpy as np
 from gridcomb.classifiers.table import Learner
 from gridcomb.classifiers.training import take
 from gridcomb.combiners.combiner import Extra
-from gridcomb.combiners.evaluate import evaluate
+from gridcomb.combiners.evaluate import CrossFit, evaluate
+from gridcomb.errors import NotApplicable
 from gridcomb.features.table import ImageFeatures, extract
 from gridcomb.grid import inputs
 from gridcomb.grid.inputs import Subset
@@ -79,15 +80,18 @@ def decisions(
     )
     rows, first = inputs.split(store, split), slice(len(validation))
     combiners = [rule.combiner(seed) for rule in rules]
-    found = evaluate(
-        combiners,
-        validation,
-        rows.y_validation[first],
-        test,
-        size=size,
-        groups=take(rows.groups, first),
-        extras=_extras(store, rules[0].rule.needs, members, subsets) if subsets else ({}, {}),
+    extras = _extras(store, rules[0].rule.needs, members, subsets) if subsets else ({}, {})
+    validation, test = validation.astype(float), test.astype(float)
+    folds = CrossFit(
+        validation, rows.y_validation[first], size, take(rows.groups, first), extras[0]
     )
+    found = []
+    for combiner in combiners:
+        try:
+            one = evaluate(combiner, folds, test, extras[1])
+            found.append((one.validation.decisions, one.test.decisions))
+        except NotApplicable:
+            found.append(None)
     blank = np.zeros(len(validation) + len(test), int)
     decided = np.array([blank if one is None else np.hstack(one) for one in found])
     return {"applicable": [one is not None for one in found], "decisions": _narrow(decided)}

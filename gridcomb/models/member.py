@@ -48,9 +48,13 @@ class Prepared(NamedTuple):
 
 
 def prepare(
-    sets: Sequence[FeatureSet], tables: Sequence[np.ndarray], split: Split, draw: Draw
+    sets: Sequence[FeatureSet],
+    tables: Sequence[np.ndarray],
+    split: Split,
+    draw: Draw,
+    weights: np.ndarray | None = None,
 ) -> Prepared:
-    """`tables` hold all rows of the data. What is learnt here is learnt from training rows."""
+    """`tables` and `weights` hold all rows of the data. Encoders learn from training rows."""
     first, held = slice(draw.rows), slice(draw.validation_rows)
     rows, y = split.train[first], split.y_train[first]
     if draw.resampled:  # within each class, so that the order stays stratified
@@ -63,7 +67,8 @@ def prepare(
     inputs, X = fit_inputs(sets, raw, y, groups, draw.subspace, draw.seed)
     X_val = X if folds is not None else inputs([table[split.validation[held]] for table in tables])
     y_val = y if folds is not None else split.y_validation[held]
-    training = Training(X, y, X_val, y_val, draw.n_classes, draw.seed, folds, groups)
+    both = take(weights, rows), take(weights, split.validation[held])
+    training = Training(X, y, X_val, y_val, draw.n_classes, draw.seed, folds, groups, *both)
     return Prepared(training, inputs)
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from gridcomb.checking import require, require_floats
-from gridcomb.classifiers.svm.multiclass import with_winners
 from gridcomb.combiners.combiner import Combiner, decide
+from gridcomb.combiners.deciding import Decider
 from gridcomb.combiners.table import RULES, combiner
 from gridcomb.data.dataset import Layout, Samples
 from gridcomb.data.limits import within
@@ -75,6 +75,7 @@ class Model:
     members: list[Member]
     combiner: Combination | None = None
     thresholds: Thresholds | None = None  # on the combiner's supports, or a lone profile
+    decider: Decider = field(default_factory=Decider)
 
     def __repr__(self) -> str:
         return f"<Model: {self.summary}>"
@@ -103,6 +104,7 @@ class Model:
             member.classifier.check(n_classes)
         if self.combiner is not None:
             self.combiner.check(len(self.members), n_classes)
+        self.decider.check(n_classes)
         if self.thresholds is not None:
             self.thresholds.check()
         with np.errstate(all="ignore"):
@@ -117,7 +119,7 @@ class Model:
         )
 
     def predict_proba(self, samples: Any) -> np.ndarray:
-        """(sample, class), in the order of `classes`. A combiner's supports are scaled to sum 1."""
+        """(sample, class), in the order of `classes`."""
         return self.decide(samples).probabilities
 
     def decide(self, samples: Any) -> Verdict:
@@ -143,8 +145,8 @@ class Model:
             rows = slice(start, start + step)
             some = {name: view[rows] for name, view in views.items()}
             batches.append(self._judge(some, None if images is None else images[rows]))
-        probabilities, accepted = map(np.concatenate, zip(*batches, strict=True))
-        return Verdict(self.classes[probabilities.argmax(axis=1)], probabilities, accepted, truth)
+        decisions, probabilities, accepted = map(np.concatenate, zip(*batches, strict=True))
+        return Verdict(self.classes[decisions], probabilities, accepted, truth)
 
     def _batch_size(self) -> int:
         width = len(self.classes) ** (2 if self._need == "pairs" else 1) * len(self.members)
@@ -156,19 +158,18 @@ class Model:
 
     def _judge(
         self, views: Mapping[str, np.ndarray], images: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, ...]:
         tables = tables_of(self.sets, views, images)
         inputs = [member.input(tables) for member in self.members]
         each = [one.classifier.profiles(X) for one, X in zip(self.members, inputs, strict=True)]
         # Rounded as a run stores them, so that an exported cell decides as it did there.
         profiles = np.stack(each, axis=1, dtype=np.float32).astype(float)
-        supports = profiles[:, 0]
+        supports = np.ascontiguousarray(profiles[:, 0])
         if self.combiner is not None:
             extra = extra_for(self._need, self.members, inputs)
             supports = self.combiner.combiner().supports(profiles, **extra)
-        shares = supports / supports.sum(axis=1, keepdims=True)
         accepted = (self.thresholds or Thresholds()).accepts(supports)
-        return with_winners(shares, decide(np.ascontiguousarray(supports), profiles)), accepted
+        return *self.decider(supports, decide(supports, profiles)), accepted
 
 
 def _chained(parts: Sequence[Samples]) -> Samples:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridcomb.metrics import best, count
+from gridcomb.metrics.choice import best
 from gridcomb.splitting import Split
 from gridcomb.store.folder import Store
 from gridcomb.store.index import Fit, Index
@@ -48,6 +48,10 @@ class Stored:
             self.judge(repeat, fold, self.store.read(key, "decisions")[0])
             for fold, key in enumerate(self.keys[repeat, size, fit])
         ]
+
+
+def count(mask: np.ndarray) -> np.ndarray:
+    return np.count_nonzero(mask, axis=-1)
 
 
 def best_on_validation(candidates: Sequence[Sequence[Decided]]) -> list[int]:

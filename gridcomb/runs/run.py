@@ -13,7 +13,7 @@ from gridcomb.combiners.combiner import Combiner
 from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.combiners.table import combiner
 from gridcomb.errors import InputError, NotApplicable
-from gridcomb.metrics import best
+from gridcomb.metrics.choice import best
 from gridcomb.runs.decisions import Decided, Stored, pooled, pooled_best
 from gridcomb.runs.results import open_results
 from gridcomb.runs.variables import CELL, DONE

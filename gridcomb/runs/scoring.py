@@ -10,8 +10,7 @@ import numpy as np
 
 from gridcomb.analysis.significance import mcnemar
 from gridcomb.combiners.diversity import MEASURES, diversity, oracle_error
-from gridcomb.metrics import count
-from gridcomb.runs.decisions import Decided, Stored, best_on_validation, pooled, pooled_best
+from gridcomb.runs.decisions import Decided, Stored, best_on_validation, count, pooled, pooled_best
 from gridcomb.runs.variables import (
     COORDINATES,
     DONE,

@@ -8,6 +8,7 @@ from pathlib import Path
 import gridcomb
 
 LAYERS = [
+    {"metrics"},
     {"data", "features"},
     {"classifiers"},
     {"combiners"},

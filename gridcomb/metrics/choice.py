@@ -1,0 +1,37 @@
+"""Choosing a best on validation data, without following its luck."""
+
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+FALSE_LEADS = 0.05  # the chance that luck alone unseats a default
+
+
+def best(losses: ArrayLike) -> np.ndarray:
+    """The index of the lowest loss along the last axis. A tie goes to the first; NaN comes last."""
+    return np.nan_to_num(losses, nan=np.inf, posinf=np.finfo(float).max).argmin(axis=-1)
+
+
+def unit_sums(values: np.ndarray, units: np.ndarray | None) -> np.ndarray:
+    """Sums along the last axis over what counts as one piece of evidence, such as a group."""
+    if units is None:
+        return values
+    order = np.argsort(units, kind="stable")
+    starts = np.unique(units[order], return_index=True)[1]
+    return np.add.reduceat(values[..., order], starts, axis=-1)
+
+
+def handicapped(
+    losses: np.ndarray, default: np.ndarray, tried: int, units: np.ndarray | None = None
+) -> np.ndarray:
+    """Each candidate's mean loss, plus the lead over the default that luck could give it.
+
+    `losses` are (..., sample), and `default` holds the default's. Among `tried` distinct
+    candidates, one comes out below the default only if it beats it by more than the noise.
+    """
+    leads = unit_sums(np.subtract(default, losses, dtype=float), units)
+    noise = np.sqrt(np.einsum("...n,...n->...", leads, leads)) / losses.shape[-1]
+    doubt = NormalDist().inv_cdf(1 - FALSE_LEADS / max(tried, 1))
+    # One that does just as the default does still yields to it.
+    return losses.mean(axis=-1, dtype=float) + doubt * noise + 1e-9
