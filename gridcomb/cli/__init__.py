@@ -28,7 +28,7 @@ app = typer.Typer(
 )
 for command in (
     *(runs.run, runs.plan, results.show, report.report, runs.combine),
-    *(models.train, results.export, models.predict, runs.clean),
+    *(models.train, models.export, models.predict, runs.clean),
 ):
     app.command()(command)
 app.command("list")(catalogue.list_all)

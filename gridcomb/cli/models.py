@@ -1,4 +1,4 @@
-"""`train` and `predict`. The libraries load inside the commands, so that `--help` is instant."""
+"""`train`, `export` and `predict`. Libraries load inside them, so that `--help` is instant."""
 
 import re
 import tomllib
@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from gridcomb.cli.options import Data, Groups, Header, Label, Test, reading
 from gridcomb.cli.printing import note, size_text
+from gridcomb.cli.results import Folder
 from gridcomb.errors import InputError
 from gridcomb.text import printable
 
@@ -77,6 +78,41 @@ def train(
         _report_stages(
             trained, samples, "the test set" if dataset.n_test else "the training images"
         )
+
+
+def export(
+    folder: Folder,
+    model: Annotated[Path, Argument(help="The model file to write.")],
+    classifier: str | None = None,
+    train_size: Annotated[int | None, Option(help="[default: the largest]")] = None,
+    ensemble: str | None = None,
+    combiner: str | None = None,
+    combiner_size: int | None = None,
+    repeat: int = 0,
+    reliability: Annotated[
+        float | None, Option(help="Reject samples so as to reach this on validation.")
+    ] = None,
+) -> None:
+    """Write a run's ensemble as a model file.
+
+    Whatever is not named is chosen by validation error.
+    """
+    from gridcomb.models.file import check_writable, save_model
+    from gridcomb.runs.export import model_of
+    from gridcomb.runs.run import open_run
+
+    check_writable(model)
+    run = open_run(folder)
+    cell = run.choose(
+        classifier=classifier,
+        train_size=train_size,
+        ensemble=ensemble,
+        combiner=combiner,
+        combiner_size=combiner_size,
+        repeat=repeat,
+    )
+    save_model(model_of(run, cell, reliability), model)
+    note(f"Wrote {model}: " + ", ".join(f"{dim} {value}" for dim, value in cell.items()))
 
 
 def predict(

@@ -1,7 +1,6 @@
 """The commands that read a finished run."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -41,38 +40,3 @@ def show(
     print_gain(folder, results)
     for message in results.attrs["failures"]:
         note(f"failed: {message}")
-
-
-def export(
-    folder: Folder,
-    model: Annotated[Path, Argument(help="The model file to write.")],
-    classifier: str | None = None,
-    train_size: Annotated[int | None, Option(help="[default: the largest]")] = None,
-    ensemble: str | None = None,
-    combiner: str | None = None,
-    combiner_size: int | None = None,
-    repeat: int = 0,
-    reliability: Annotated[
-        float | None, Option(help="Reject samples so as to reach this on validation.")
-    ] = None,
-) -> None:
-    """Write a run's ensemble as a model file.
-
-    Whatever is not named is chosen by validation error.
-    """
-    from gridcomb.models.file import check_writable, save_model
-    from gridcomb.runs.export import model_of
-    from gridcomb.runs.run import open_run
-
-    check_writable(model)
-    run = open_run(folder)
-    cell = run.choose(
-        classifier=classifier,
-        train_size=train_size,
-        ensemble=ensemble,
-        combiner=combiner,
-        combiner_size=combiner_size,
-        repeat=repeat,
-    )
-    save_model(model_of(run, cell, reliability), model)
-    note(f"Wrote {model}: " + ", ".join(f"{dim} {value}" for dim, value in cell.items()))
