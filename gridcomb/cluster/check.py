@@ -3,9 +3,9 @@
 import pickle
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from gridcomb.errors import RunError
@@ -19,32 +19,40 @@ LISTED = 3
 
 
 @contextmanager
-def checked(client: "Client", store: Store, function: Callable[..., Any]) -> Iterator[Any]:
-    """Check the workers that are there. Gives `function`, wrapped so as to check later ones."""
+def checked(
+    client: "Client", stores: Sequence[Store], function: Callable[..., Any]
+) -> Iterator[dict[Store, Callable[..., Any]]]:
+    """Check the workers that are there.
+
+    Gives, for each store, `function` with that store as its first argument, wrapped so that it
+    checks the workers that join later.
+    """
     token = f"{SCRATCH}/{uuid.uuid4().hex}"  # a folder of the same name on another disk lacks it
-    store.put_file(token, b"")
+    gate = _gate(__version__, token, pickle.dumps(function))
     try:
-        gate = _gate(__version__, store.address, token, pickle.dumps(function))
+        for store in stores:
+            store.put_file(token, b"")
         try:
-            answers = client.run(gate, on_error="return")
+            answers = client.run(gate, stores[0].address, on_error="return")
         except OSError as error:
             raise RunError.resumable(f"the scheduler does not answer: {error}") from None
         if faults := sorted(filter(None, map(fault_in, answers.values()))):
             more = f"; and {len(faults) - LISTED} more" if len(faults) > LISTED else ""
             raise RunError("; ".join(faults[:LISTED]) + more)
-        yield gate
+        yield {store: partial(gate, store.address) for store in stores}
     finally:
-        with suppress(RunError):
-            store.remove(token)
+        for store in stores:
+            with suppress(RunError):
+                store.remove(token)
 
 
 def fault_in(error: object) -> str:
     return getattr(error, "worker_fault", "")
 
 
-def _gate(version: str, address: str, token: str, function: bytes) -> Callable[..., Any]:
+def _gate(version: str, token: str, function: bytes) -> Callable[..., Any]:
     # A closure travels by value, so it runs where gridcomb is absent, as it may be on a scheduler.
-    def gate(*arguments: Any, dask_worker: Any = None) -> Any:
+    def gate(address: str, *arguments: Any, dask_worker: Any = None) -> Any:
         def unfit(fault: str) -> RuntimeError:
             from socket import gethostname
 

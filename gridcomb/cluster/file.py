@@ -15,7 +15,6 @@ from pydantic import Field, field_validator, model_validator
 from gridcomb.errors import InputError, unknown
 from gridcomb.options import MAX_FILE_BYTES, Options, read_toml
 
-WAIT_SECONDS = 60.0
 Count = Annotated[int, Field(ge=1, le=100_000, strict=True)]
 _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):(?P<port>\d{1,5})/?")
 
@@ -26,9 +25,7 @@ def _needs(module: str, extra: str) -> None:
 
 
 class Cluster(Options):
-    wait: float = Field(
-        WAIT_SECONDS, gt=0
-    )  # seconds without any worker, after which a run gives up
+    wait: float = Field(60, gt=0)  # seconds without any worker, after which a run gives up
 
     def at(self, folder: Path) -> Self:
         """With its relative paths taken from `folder`."""

@@ -15,6 +15,7 @@ import threading
 from concurrent.futures import Future
 from contextlib import suppress
 from multiprocessing import forkserver
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import psutil
@@ -43,6 +44,8 @@ def dask_setup(worker: "Worker") -> None:
 
     if psutil.Process().memory_info().rss > (worker.memory_manager.memory_limit or float("inf")):
         raise MemoryError("`memory` is less than an idle worker takes")
+    with suppress(OSError):  # when memory runs out, Linux is to kill a worker and not the run
+        Path("/proc/self/oom_score_adj").write_text("1000")
     on_compiling(lambda: worker.log_event(COMPILING, None))
 
 
@@ -50,13 +53,14 @@ async def _serve(address: str, tls: Any, memory: int | None, name: str, count: i
     from dask.system import CPU_COUNT
     from distributed import Nanny, Security
     from distributed.comm import get_address_host
+    from distributed.system import MEMORY_LIMIT
     from distributed.utils import get_ip
 
     options: dict[str, Any] = {
         "host": get_ip(get_address_host(address)),  # by default it listens on every interface
         "dashboard_address": "127.0.0.1:0",
         "security": Security(require_encryption=bool(tls), **tls or {}),
-        "memory_limit": memory or 0,
+        "memory_limit": memory or MEMORY_LIMIT,
         "preload": [__spec__.name],
         "death_timeout": 60,
     }

@@ -1,22 +1,24 @@
 """Where tasks run: starting or reaching a cluster, and leaving nothing of it behind."""
 
 import logging
+import os
 import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gridcomb.cluster.file import (
     SSH,
-    WAIT_SECONDS,
     Cluster,
     Existing,
     Local,
     Queue,
     Remote,
     Started,
+    read_cluster,
 )
 from gridcomb.cluster.host import COMPILING
 from gridcomb.cluster.jobs import Jobs
@@ -28,20 +30,37 @@ from gridcomb.jit import announce_compiling
 if TYPE_CHECKING:
     from distributed import Client, SpecCluster, Worker
 
-PROCESS_SECONDS = 15  # less work than this is done in threads before processes have paid off
 CONNECT_SECONDS, CLOSE_SECONDS, ASK_SECONDS, NOTE_SECONDS = 10, 1, 5, 20
 HOST = ["-P", "-m", "gridcomb.cluster.host"]  # -P: the current folder shadows nothing
 logger = logging.getLogger("gridcomb")
 
 
+class Work(NamedTuple):
+    """What the workers are wanted for."""
+
+    processes: bool = False  # whether it calls for them, where the cluster leaves the choice open
+    modules: Sequence[str] = ()  # that its tasks will import
+
+
 class Workers:
     """A client, and the care that its cluster needs while work goes on."""
 
-    def __init__(
-        self, client: "Client", wait: float = WAIT_SECONDS, pool: Pool | None = None
-    ) -> None:
-        self.client, self.wait, self.pool = client, wait, pool
+    def __init__(self, client: "Client", cluster: Cluster, pool: Pool | None = None) -> None:
+        self.client, self.cluster, self.wait, self.pool = client, cluster, cluster.wait, pool
         self.last_seen, self.noted = time.monotonic(), False
+
+    @property
+    def cores(self) -> int:
+        """How many tasks will run at once, as far as is known."""
+        from dask.system import CPU_COUNT
+
+        if isinstance(self.cluster, Started):
+            return self.cluster.workers or CPU_COUNT * len(self.pool.slots if self.pool else [0])
+        return sum(worker["nthreads"] for worker in self._workers()) or 1
+
+    def unsubscribe(self, topic: str) -> None:
+        if self.client.status == "running":
+            self.client.unsubscribe_topic(topic)
 
     def watch(self, busy: bool) -> None:
         """Replace what is lost; give up after `wait` seconds without any worker."""
@@ -50,7 +69,8 @@ class Workers:
         quiet = time.monotonic() - self.last_seen
         if not busy and quiet < min(self.wait / 2, ASK_SECONDS):
             return
-        if busy or self._running():
+        # A worker that has paused for lack of memory does not count.
+        if busy or any(worker["status"] == "running" for worker in self._workers()):
             self.last_seen = time.monotonic()
         elif quiet > self.wait:
             raise RunError.resumable(f"there has been no worker for {self.wait:g} s")
@@ -58,19 +78,43 @@ class Workers:
             self.noted = True
             logger.warning("Waiting for workers, for up to %g s.", self.wait)
 
-    def _running(self) -> bool:
-        """A worker that has paused for lack of memory does not count."""
-        if self.client.status != "running":
-            return False
-        try:
-            ask = self.client.scheduler.identity
-            workers = self.client.sync(ask, n_workers=-1, callback_timeout=5)["workers"]
-        except OSError:
-            return False
-        return any(worker["status"] == "running" for worker in workers.values())
+    def _workers(self) -> list[dict[str, Any]]:
+        if self.client.status == "running":
+            with suppress(OSError):
+                ask = self.client.scheduler.identity
+                found = self.client.sync(ask, n_workers=-1, callback_timeout=5)
+                return list(found["workers"].values())
+        return []
 
 
-def check_tools(cluster: Cluster) -> None:
+Launch = Callable[[Work], AbstractContextManager[Workers]]
+
+
+def launcher(
+    client: "Client | None", workers: int | None, cluster: str | os.PathLike[str] | None
+) -> Launch:
+    """Check where a run is to compute, and start nothing yet."""
+    if workers is not None and (not isinstance(workers, int) or workers < 1):
+        raise InputError(f"workers: expected a count from 1 up, not {workers!r}")
+    if client is not None:
+        if workers or cluster:
+            raise InputError("a client has its workers already: give no `workers` or `cluster`")
+        if getattr(client, "status", None) != "running" or not hasattr(client, "submit"):
+            raise InputError(f"client: expected an open distributed.Client, not {client!r:.60}")
+        return lambda work: nullcontext(Workers(client, Cluster()))
+    chosen = Local() if cluster is None else read_cluster(cluster)
+    if workers:
+        if isinstance(chosen, Existing):
+            raise InputError("workers: an existing scheduler has its own; leave the count out")
+        chosen = chosen.model_copy(update={"workers": workers})
+    try:
+        _check_tools(chosen)
+    except InputError as error:
+        raise InputError(f"{cluster}: {error}") from None
+    return partial(launched, chosen)
+
+
+def _check_tools(cluster: Cluster) -> None:
     if isinstance(cluster, Queue):
         check_jobs(cluster)
     if isinstance(cluster, SSH) and not shutil.which("ssh"):
@@ -78,15 +122,14 @@ def check_tools(cluster: Cluster) -> None:
 
 
 @contextmanager
-def launched(cluster: Cluster, seconds: float, modules: Sequence[str] = ()) -> Iterator[Workers]:
-    """The cluster's workers, for about `seconds` of work that will import `modules`."""
+def launched(cluster: Cluster, work: Work) -> Iterator[Workers]:
     with ExitStack() as stack:
         if isinstance(cluster, Existing):
-            yield Workers(_connect(stack, cluster), cluster.wait)
+            yield Workers(_connect(stack, cluster), cluster)
             return
         assert isinstance(cluster, Started)
         pool: Pool | None = None
-        hosts = Hosts(_hosts(cluster, seconds, modules))
+        hosts = Hosts(_hosts(cluster, work))
         stack.callback(hosts.stop)
         for host in hosts.slots:
             host.spawn()
@@ -107,7 +150,7 @@ def launched(cluster: Cluster, seconds: float, modules: Sequence[str] = ()) -> I
             stack.callback(_briefly, dask.sync, worker.close, executor_wait=False)
         client = _client(stack, dask)
         client.subscribe_topic(COMPILING, lambda event: announce_compiling())
-        yield Workers(client, cluster.wait, pool)
+        yield Workers(client, cluster, pool)
 
 
 async def _thread_worker(address: str, threads: int | None) -> "Worker":
@@ -119,10 +162,10 @@ async def _thread_worker(address: str, threads: int | None) -> "Worker":
         return await Worker(address, nthreads=threads, memory_limit=0, **here)
 
 
-def _hosts(cluster: Started, seconds: float, modules: Sequence[str]) -> list[Host]:
+def _hosts(cluster: Started, work: Work) -> list[Host]:
     if isinstance(cluster, Local):
-        wanted = cluster.processes or cluster.memory or seconds > PROCESS_SECONDS
-        here = Host("a worker", [sys.executable, *HOST, *modules], cluster.workers)
+        wanted = cluster.processes or cluster.memory or work.processes
+        here = Host("a worker", [sys.executable, *HOST, *work.modules], cluster.workers)
         return [here] if wanted and cluster.processes is not False else []
     if not isinstance(cluster, SSH):
         return []
@@ -130,7 +173,7 @@ def _hosts(cluster: Started, seconds: float, modules: Sequence[str]) -> list[Hos
     ssh = ["ssh", *cluster.ssh_options, "-T"]
     for option in "BatchMode=yes", "ConnectTimeout=10", "ServerAliveInterval=30":
         ssh += ["-o", option]
-    command, hosts = " ".join([cluster.python, *HOST, *modules]), []
+    command, hosts = " ".join([cluster.python, *HOST, *work.modules]), []
     for k, name in enumerate(cluster.hosts):
         share = cluster.workers and len(range(k, cluster.workers, len(cluster.hosts)))
         if share != 0:
@@ -159,6 +202,7 @@ def _scheduler(stack: ExitStack, cluster: Started) -> tuple["SpecCluster", dict[
         settings["distributed.scheduler.http.routes"] = []
     if not remote:  # silence means that a task holds the GIL, or that the laptop slept
         settings["distributed.scheduler.worker-ttl"] = None
+        settings["distributed.scheduler.allowed-failures"] = 1  # each may have filled the memory
     # A worker that has been stopped is reported at INFO, and can be so after the cluster closes.
     logging.getLogger("distributed.batched").setLevel(logging.WARNING)
     with dask.config.set(settings):

@@ -3,22 +3,19 @@
 import logging
 import os
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
-from functools import partial
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
 from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gridcomb.blas import one_blas_thread
-from gridcomb.cluster.file import Existing, Local, read_cluster
-from gridcomb.cluster.launch import Workers, check_tools, launched
+from gridcomb.cluster.launch import Launch, Work, launcher
 from gridcomb.errors import InputError
 from gridcomb.grid import inputs
-from gridcomb.grid.execute import Failure, execute
+from gridcomb.grid.execute import Failure, execute, perform
 from gridcomb.grid.plan.expand import expand
-from gridcomb.grid.plan.graph import Plan
-from gridcomb.grid.progress import showing
+from gridcomb.grid.plan.graph import Plan, Task
 from gridcomb.grid.spec import Grid, GridSource
 from gridcomb.grid.study import Study, study_of
 from gridcomb.runs.results import current_results, save_results
@@ -31,7 +28,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 Place = str | os.PathLike[str]
-Launch = Callable[[float], AbstractContextManager[Workers]]  # given the seconds of work
+THREAD_SECONDS, THREAD_BYTES = 3, 2e8  # less work is done before processes have paid off
 ROUNDS = 8  # each one rebuilds what the last found damaged
 LOGGED = 20
 logger = logging.getLogger("gridcomb")
@@ -97,69 +94,86 @@ def checked_store(out: Place) -> Store:
     return store
 
 
-def launcher(client: "Client | None", workers: int | None, cluster: Place | None) -> Launch:
-    if workers is not None and (not isinstance(workers, int) or workers < 1):
-        raise InputError(f"workers: expected a count from 1 up, not {workers!r}")
-    if client is not None:
-        if workers or cluster:
-            raise InputError("a client has its workers already: give no `workers` or `cluster`")
-        if getattr(client, "status", None) != "running" or not hasattr(client, "submit"):
-            raise InputError(f"client: expected an open distributed.Client, not {client!r:.60}")
-        return lambda seconds: nullcontext(Workers(client))
-    chosen = Local() if cluster is None else read_cluster(cluster)
-    if workers:
-        if isinstance(chosen, Existing):
-            raise InputError("workers: an existing scheduler has its own; leave the count out")
-        chosen = chosen.model_copy(update={"workers": workers})
-    try:
-        check_tools(chosen)
-    except InputError as error:
-        raise InputError(f"{cluster}: {error}") from None
-    return partial(launched, chosen)
-
-
 def run_plan(plan: Plan, store: Store, launch: Launch, progress: bool) -> "xr.Dataset":
-    plan.index.write(store)
-    failures: dict[str, Failure] = {}
-    computed: set[str] = set()
+    return run_plans({store: plan}, launch, progress)[0]
+
+
+def run_plans(plans: Mapping[Store, Plan], launch: Launch, progress: bool) -> list["xr.Dataset"]:
+    """Compute what the stores lack, as one graph, and give the results of each."""
+    runs = {store: _Run(plan, store) for store, plan in plans.items()}
+    own_code = [code for plan in plans.values() for code in plan.own_code]
+    unsettled, workers = list(runs.values()), None
     with one_blas_thread(), ExitStack() as stack:  # only this thread can override its own limit
         stack.callback(inputs.forget)
-        workers = None
-        for _ in range(ROUNDS):
-            given, tasks = plan.pending(store.survey())
-            tasks = [
-                task for task in tasks if task.key not in failures or failures[task.key].damaged
-            ]
-            if tasks and not workers:  # they start up while the data is written
-                workers = stack.enter_context(launch(sum(task.seconds for task in tasks)))
-            for key in given:
-                store.write(key, plan.given[key])
-            if tasks and workers:
-                outcomes = execute(workers, store, tasks, plan.own_code)
-                with closing(outcomes), showing(tasks, progress) as ended:
-                    for task, failure in outcomes:
-                        ended(task)
-                        computed.add(task.key)
-                        failures.pop(task.key, None)
-                        failures |= {task.key: failure} if failure else {}
-            if any(failure.damaged for failure in failures.values()):
-                continue
-            results = None if computed else current_results(store, plan.index)
-            if results is None or len(results.attrs["failures"]):
-                results = score(store, plan.index, set(failures))
-            if not results.attrs["missing"]:
-                break
-        else:
-            results = score(store, plan.index, set(failures))
-    fits = plan.fits() - plan.given.keys()
-    results.attrs |= {
-        "fits_computed": len((fits & computed) - failures.keys()),
-        "fits_reused": len(fits - computed),
-        "failures": sorted({failure.message for failure in failures.values()}),
-    }
-    save_results(store, results)
-    for message in results.attrs["failures"][:LOGGED]:
-        logger.error("failed: %s", message)
-    if (more := len(results.attrs["failures"]) - LOGGED) > 0:
-        logger.error("%d more failed; `gridcomb show` lists them all", more)
-    return results
+        for round in range(1, ROUNDS + 1):
+            pending = {run.store: run.pending() for run in unsettled}
+            work = {store: tasks for store, (_, tasks) in pending.items() if tasks}
+            if work and not workers:  # they start up while the data is written
+                workers = stack.enter_context(launch(_work(plans, work)))
+            for store, (given, _) in pending.items():
+                for key in given:
+                    store.write(key, plans[store].given[key])
+            if work and workers:
+                with closing(execute(workers, work, own_code, progress)) as outcomes:
+                    for store, task, failure in outcomes:
+                        runs[store].record(task, failure)
+            unsettled = [run for run in unsettled if not run.settle(last=round == ROUNDS)]
+    return [run.save() for run in runs.values()]
+
+
+def _work(plans: Mapping[Store, Plan], work: Mapping[Store, Sequence[Task]]) -> Work:
+    """Threads start sooner, but share the GIL, and one that runs out of memory ends the run."""
+    tasks = [task for own in work.values() for task in own]
+    small = sum(task.seconds for task in tasks) < THREAD_SECONDS
+    safe = all(plan.memory < THREAD_BYTES and not plan.own_code for plan in plans.values())
+    in_memory = any(store.protocol == "memory" for store in work)
+    modules = {perform.__module__, *(task.function.__module__ for task in tasks)}
+    return Work(processes=not (in_memory or (small and safe)), modules=sorted(modules))
+
+
+class _Run:
+    """What has become of one plan's tasks."""
+
+    results: "xr.Dataset"
+
+    def __init__(self, plan: Plan, store: Store) -> None:
+        plan.index.write(store)
+        self.plan, self.store = plan, store
+        self.failures: dict[str, Failure] = {}
+        self.computed: set[str] = set()
+
+    def pending(self) -> tuple[list[str], list[Task]]:
+        given, tasks = self.plan.pending(self.store.survey())
+        failed = {key for key, failure in self.failures.items() if not failure.damaged}
+        return given, [task for task in tasks if task.key not in failed]
+
+    def record(self, task: Task, failure: Failure | None) -> None:
+        self.computed.add(task.key)
+        self.failures.pop(task.key, None)
+        if failure:
+            self.failures[task.key] = failure
+
+    def settle(self, last: bool) -> bool:
+        """Score the run. False if another round must first rebuild what was found damaged."""
+        if not last and any(failure.damaged for failure in self.failures.values()):
+            return False
+        results = None if self.computed else current_results(self.store, self.plan.index)
+        if results is None or len(results.attrs["failures"]):
+            results = score(self.store, self.plan.index, set(self.failures))
+        self.results = results
+        return not results.attrs["missing"]
+
+    def save(self) -> "xr.Dataset":
+        fits = self.plan.fits() - self.plan.given.keys()
+        messages = sorted({failure.message for failure in self.failures.values()})
+        self.results.attrs |= {
+            "fits_computed": len((fits & self.computed) - self.failures.keys()),
+            "fits_reused": len(fits - self.computed),
+            "failures": messages,
+        }
+        save_results(self.store, self.results)
+        for message in messages[:LOGGED]:
+            logger.error("failed: %s", message)
+        if len(messages) > LOGGED:
+            logger.error("%d more failed; `gridcomb show` lists them all", len(messages) - LOGGED)
+        return self.results

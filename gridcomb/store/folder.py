@@ -50,7 +50,7 @@ class Store:
 
     def __init__(self, address: str | os.PathLike[str]) -> None:
         address = os.fspath(address)
-        protocol = address.rpartition("::")[2].partition("://")[0]
+        self.protocol = address.rpartition("::")[2].partition("://")[0] if "://" in address else ""
         try:
             if "://" not in address:  # never let fsspec read a folder's name as a chain of URLs
                 self.fs = LocalFileSystem()
@@ -59,14 +59,13 @@ class Store:
                 raise InputError("a store's address must hold no credentials: use the environment")
             else:
                 # SFTP keeps no listings, and takes no such option.
-                fresh = {} if protocol in ("sftp", "ssh") else {"use_listings_cache": False}
+                fresh = {} if self.protocol in ("sftp", "ssh") else {"use_listings_cache": False}
                 self.fs, self.root = fsspec.url_to_fs(address, **fresh)
         except InputError:
             raise
         except Exception as error:  # each file system has errors of its own
             raise InputError(f"{address}: {error}") from None
         self.local = isinstance(self.fs, LocalFileSystem)
-        self.has_folders = protocol not in BUCKETS
         self.root = self.root.rstrip("/")
         self.address = self.root if self.local else address.rstrip("/")
 
@@ -152,7 +151,7 @@ class Store:
     def remove(self, name: str) -> None:
         path = self.path(name)
         with self._access("write to"), suppress(*_ABSENT):
-            if not self.has_folders:
+            if self.protocol in BUCKETS:
                 self.fs.rm(self.fs.find(path) or path)
             elif not self.local:
                 if self.fs.exists(path):  # FTP has no error of its own for that
@@ -204,7 +203,7 @@ class Store:
                     raise
 
     def _upload(self, files: dict[str, bytes]) -> None:
-        if self.has_folders:
+        if self.protocol not in BUCKETS:
             for parent in {path.rpartition("/")[0] for path in files}:
                 self._make_folder(parent)
         if files:

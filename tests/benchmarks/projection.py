@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.projection GRID RUN [DATA_FOLDER]
 
-A free core takes the ready task with the longest estimated chain, as in a real run, and the
+A free core takes the ready task with the highest priority, as in a real run, and the
 scheduler hands out one task at a time. Start-up, queueing, scoring, and contention for memory
 and disk are left out.
 """
@@ -14,6 +14,7 @@ from collections import defaultdict
 from gridcomb.grid.plan.graph import chains
 from gridcomb.grid.runner import prepare
 from gridcomb.grid.spec import Grid
+from gridcomb.grid.submit import priorities
 
 CORES = 1, 16, 64, 256
 DISPATCH_SECONDS = 0.002  # assumed
@@ -31,7 +32,7 @@ def measured(tasks, store):
 
 
 def replay(tasks, seconds, cores):
-    priority, waiting, after = chains(tasks.values()), {}, defaultdict(list)
+    priority, waiting, after = priorities(list(tasks.values()), cores), {}, defaultdict(list)
     for key, task in tasks.items():
         needs = set(task.needs) & tasks.keys()
         waiting[key] = len(needs)

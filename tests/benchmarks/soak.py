@@ -31,7 +31,8 @@ def strike(run, store, rng, total):
     time.sleep(rng.uniform(0, 0.05))
     with suppress(psutil.NoSuchProcess):
         if run.poll() is None:
-            workers = alive(run.children())
+            family = alive(run.children(recursive=True))
+            workers = [one for one in family if one.ppid() != run.pid != one.parent().ppid()]
             victim = rng.choice(
                 ["client", *["one worker"] * 2, "all workers"] if workers else ["client"]
             )
@@ -40,7 +41,7 @@ def strike(run, store, rng, total):
                 process.kill()
             if victim == "client":
                 run.communicate()
-                until(lambda: not alive(workers))
+                until(lambda: not alive(family))
             return victim
     return None
 

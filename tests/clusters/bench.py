@@ -84,6 +84,9 @@ class Bench:
         return {"data": self.data, "grid": AXES | {"combiners": combiners} | axes}
 
     def run(self, **options):
+        """In threads, which start sooner, unless `options` say where."""
+        if not options.keys() & {"client", "cluster"}:
+            options["cluster"] = self.toml("threads.toml", kind="local", processes=False)
         return gridcomb.run(self.grid(), self.out, **options)
 
     def toml(self, name, **values):

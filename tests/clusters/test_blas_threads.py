@@ -5,7 +5,7 @@ import os
 import sys
 
 from gridcomb.cluster.file import Local
-from gridcomb.cluster.launch import launched
+from gridcomb.cluster.launch import Work, launched
 
 OVERLAPPING = """
 import json
@@ -68,5 +68,5 @@ def test_worker_processes_start_with_the_limits(monkeypatch):
     names = ["VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"]
     for name in names:
         monkeypatch.setenv(name, "8")
-    with launched(Local(workers=1, processes=True), 0) as workers:
+    with launched(Local(workers=1, processes=True), Work()) as workers:
         assert workers.client.gather(workers.client.map(os.getenv, names)) == ["1", "1"]

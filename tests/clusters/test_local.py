@@ -5,9 +5,8 @@ import urllib.request
 import psutil
 import pytest
 
-from gridcomb.cluster.launch import PROCESS_SECONDS
+from gridcomb.cluster.launch import Work, launcher
 from gridcomb.errors import RunError
-from gridcomb.grid.runner import launcher
 from tests.clusters.bench import alive, assert_undisturbed, listening, until
 
 UNGUARDED = """
@@ -19,11 +18,11 @@ gridcomb.run("grid.toml", "out", cluster="cluster.toml")
 """
 
 
-@pytest.mark.parametrize(("seconds", "children"), [(1, 0), (2 * PROCESS_SECONDS, 2)])
-def test_the_default_cluster_listens_on_loopback_only_and_leaves_nothing(seconds, children):
+@pytest.mark.parametrize(("processes", "children"), [(False, 0), (True, 2)])
+def test_the_default_cluster_listens_on_loopback_only_and_leaves_nothing(processes, children):
     me = psutil.Process()
     others, ports_before = set(me.children()), set(listening([me]))
-    with launcher(None, 2, None)(seconds) as workers:
+    with launcher(None, 2, None)(Work(processes)) as workers:
         workers.client.wait_for_workers(max(children, 1), timeout=120)
         started = set(me.children(recursive=True)) - others
         ports = set(listening([me, *started])) - ports_before
@@ -47,13 +46,13 @@ def test_a_script_needs_no_guard_and_hears_nothing_from_its_workers(bench):
 
 def test_the_compile_notice_is_given_once_for_all_workers(bench, monkeypatch):
     script = """
-from gridcomb.grid.runner import launcher
+from gridcomb.cluster.launch import Work, launcher
 def compile_one():
     import numba, gridcomb.jit
     function = lambda: 1
     function.__module__ = "gridcomb.example"
     return numba.njit(function)()
-with launcher(None, None, "cluster.toml")(0) as workers:
+with launcher(None, None, "cluster.toml")(Work()) as workers:
     workers.client.wait_for_workers(2)
     print(sum(workers.client.run(compile_one).values()))
 """

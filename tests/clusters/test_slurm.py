@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from gridcomb.cluster.file import read_cluster
-from gridcomb.cluster.launch import launched
+from gridcomb.cluster.launch import Work, launched
 from gridcomb.errors import RunError
 from tests.clusters.bench import alive, assert_undisturbed, listening, servers, until
 
@@ -64,7 +64,7 @@ def test_pending_jobs_are_seen_whatever_the_partition_and_the_users_defaults(slu
     monkeypatch.setenv("SQUEUE_PARTITION", "main")
     monkeypatch.setenv("SCANCEL_PARTITION", "main")
     cluster = slurm(job={"queue": "hidden", "job_extra_directives": ["--hold"]})
-    with launched(read_cluster(cluster), 0) as workers:
+    with launched(read_cluster(cluster), Work()) as workers:
         for _ in range(5):
             workers.watch(busy=True)
         assert len(jobs()) == 1

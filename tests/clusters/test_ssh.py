@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from gridcomb.cluster.launch import Work, launcher
 from gridcomb.errors import RunError
 from tests.clusters.bench import alive, assert_undisturbed, listening, servers, until
 
@@ -40,9 +41,7 @@ def test_hosts_give_the_local_results_though_workers_and_connections_die(bench, 
 def test_the_scheduler_and_workers_demand_tls(ssh):
     from distributed import Client
 
-    from gridcomb.grid.runner import launcher
-
-    with launcher(None, 3, ssh(hosts=["testhost", "testhost"]))(1) as workers:
+    with launcher(None, 3, ssh(hosts=["testhost", "testhost"]))(Work()) as workers:
         workers.client.wait_for_workers(3, timeout=120)
         addresses = [workers.client.scheduler.address, *workers.client.nthreads()]
         assert [address[:6] for address in addresses] == ["tls://"] * 4

@@ -52,6 +52,6 @@ def test_a_server_with_real_folders_holds_a_run_that_is_repaired_and_cleaned(
     (on_disk / "results.zarr" / ".zmetadata").unlink()
     assert_undisturbed(results := bench.run(workers=2))
     assert results.attrs["fits_computed"] == FITS
-    gridcomb.run(bench.grid(train_sizes=[20]), bench.out)
+    gridcomb.run(bench.grid("mean", train_sizes=[20]), bench.out)
     assert clean(bench.out)[0] > 0
     assert Store(on_disk).keys() == Store(bench.out).keys()

@@ -38,20 +38,22 @@ def test_a_failed_fit_fails_its_own_cells_only(bench):
     assert len(results.attrs["failures"]) == 2 and results.attrs["missing"] == 0
 
 
-def test_a_task_that_kills_its_workers_takes_no_other_with_it(bench, monkeypatch):
-    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")  # to be quick
+def test_by_default_a_task_that_kills_its_workers_takes_no_other_with_it(bench):
     bench.toml("grid.toml", **bench.grid("scripted", train_sizes=[20]))
     with bench.fault("die"):
-        messages = bench.finish(bench.start("--cluster", bench.processes(workers=1)), 1)
+        messages = bench.finish(bench.start(), 1)
     assert "scripted: its workers died" in messages
     assert_only_the_scripted_rule_failed(bench.results())
 
 
-def test_a_worker_over_its_memory_limit_is_ended(bench, monkeypatch):
-    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+@pytest.mark.parametrize("limit", ["the cluster file's", "the machine's"])
+def test_a_task_that_outgrows_the_memory_leaves_a_message_and_the_other_results(bench, limit):
     bench.toml("grid.toml", **bench.grid("scripted", train_sizes=[20]))
     with bench.fault("hoard"):
-        run = bench.start("--cluster", bench.processes(workers=1, memory="600 MB"))
+        if limit == "the machine's":  # Linux ignores this limit, and Dask reads it
+            run = bench.spawn("bash", "-c", 'ulimit -m 800000; exec "$@"', "-", *bench.command())
+        else:
+            run = bench.start("--cluster", bench.processes(workers=1, memory="800 MB"))
         assert "is memory short?" in bench.finish(run, 1)
     assert_only_the_scripted_rule_failed(bench.results())
 

@@ -18,7 +18,7 @@ from tests.clusters.bench import FITS, alive, assert_undisturbed, undisturbed, u
 def test_a_stopped_run_leaves_no_process_and_can_be_opened_and_resumed(
     bench, processes, number, code
 ):
-    with bench.fault("hold"):  # the run must end although a task never does
+    with bench.fault("spin" if processes else "hold"):  # the run must end though a task never does
         run = bench.start("--cluster", bench.processes(processes=processes, workers=1))
         workers = bench.held(run)
         children = run.children(recursive=True)
