@@ -5,7 +5,10 @@ MOST_CROSS_VALIDATED = 20_000  # rows; beyond this, a validation set is large en
 
 def default_pool(rows: int, width: int, n_classes: int) -> list[str]:
     """Classifier types that err differently, for so many training rows."""
-    return ["svm-rbf", "svm-linear", "mlp"]
+    pool = ["svm", "forest", "extra-trees", "boosting", "logistic", "knn"]
+    if n_classes > 30:
+        return ["extra-trees", "logistic", "knn"]
+    return pool if rows <= MOST_CROSS_VALIDATED else ["extra-trees", "boosting", "logistic", "mlp"]
 
 
 def default_folds(rows: int) -> int | None:

@@ -9,7 +9,11 @@ from pydantic import Field
 
 from gridcomb.classifiers.adapter import ADAPTER, adapter_options
 from gridcomb.classifiers.base import Classifier, ClassifierType, Size, Step, Validated
+from gridcomb.classifiers.boosting import BOOSTING
 from gridcomb.classifiers.cascade.fit import CASCADE
+from gridcomb.classifiers.forest import forest_type
+from gridcomb.classifiers.knn import KNN
+from gridcomb.classifiers.logistic import LOGISTIC
 from gridcomb.classifiers.mlp import MLP
 from gridcomb.classifiers.svm.steps import svm_type
 from gridcomb.classifiers.training import Training, take
@@ -18,6 +22,7 @@ from gridcomb.metrics.table import ERROR, Metric
 from gridcomb.options import Options
 
 CLASSIFIERS = {
+    "svm": svm_type("Gaussian SVM, one search for all pairs", strategy="ovo", sharing="shared"),
     "svm-rbf": svm_type("Gaussian SVM, one against all"),
     "svm-rbf-ovo": svm_type("Gaussian SVM, one against one", strategy="ovo"),
     "svm-rbf-ecoc": svm_type("Gaussian SVM, error-correcting code", strategy="ecoc"),
@@ -25,6 +30,11 @@ CLASSIFIERS = {
     "svm-poly": svm_type("polynomial SVM, one against all", kernel="poly"),
     "svm-sigmoid": svm_type("sigmoid SVM, one against all", kernel="sigmoid"),
     "mlp": MLP,
+    "forest": forest_type("random forest"),
+    "extra-trees": forest_type("extremely randomised trees", splitter="random", max_features=0.5),
+    "boosting": BOOSTING,
+    "logistic": LOGISTIC,
+    "knn": KNN,
     "cascade": CASCADE,
 }
 

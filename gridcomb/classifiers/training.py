@@ -65,6 +65,10 @@ class Training:
         X, y, weights = X[order], y[order], take(weights, order)
         return cls(X, y, X, y, n_classes, seed, deal_folds(y, k, seed), None, weights, weights)
 
+    def row_weights(self) -> np.ndarray:
+        """The training rows' weights, scaled to a mean of 1."""
+        return np.ones(len(self.y)) if self.weights is None else self.weights / self.weights.mean()
+
     def divided(self, kept: np.ndarray, held: np.ndarray) -> Self:
         """Some of the training rows to learn from, and others for validation."""
         judges = self.only(held)

@@ -1,0 +1,100 @@
+"""Multinomial logistic regression, with its penalty chosen on validation rows."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from gridcomb.blas import one_blas_thread
+from gridcomb.checking import require_floats
+from gridcomb.classifiers.base import Classifier, ClassifierType, Cost, Size, Validated
+from gridcomb.classifiers.probabilities import log_loss, softmax
+from gridcomb.classifiers.training import Training
+from gridcomb.options import Options
+from gridcomb.packing import packable
+
+PATH = (0.01, 0.1, 1.0, 10.0, 100.0)  # values of C, tried until the loss stops falling
+ABSENT = -30.0  # the logit of a class without training rows
+
+
+@packable("LogisticOptions")
+class LogisticOptions(Options):
+    C: PositiveFloat | None = None  # None: search
+
+
+@packable("Logistic")
+@dataclass(frozen=True)
+class Logistic(Classifier):
+    summary = "logistic regression"
+
+    weights: np.ndarray  # (class, feature)
+    bias: np.ndarray
+    C: float
+
+    def profiles(self, X: np.ndarray) -> np.ndarray:
+        return softmax(np.einsum("nd,kd->nk", np.asarray(X, float), self.weights) + self.bias)
+
+    def check(self, n_classes: int) -> None:
+        require_floats(self.weights, (n_classes, self.weights.shape[-1]), "logistic, weights")
+        require_floats(self.bias, (n_classes,), "logistic, bias")
+
+
+def fit_logistic(
+    training: Training, options: LogisticOptions, *, refit: bool = False, threads: int = 1
+) -> Logistic:
+    C = options.C or _search(training, options)[0].C
+    return _Path(training.joined() if refit else training).at(C)
+
+
+def _finish(training: Training, options: LogisticOptions, results: Any) -> Validated:
+    model, profiles = _search(training, options)
+    return Validated(model if training.folds is None else _Path(training).at(model.C), profiles)
+
+
+def _search(training: Training, options: LogisticOptions) -> tuple[Logistic, np.ndarray]:
+    paths = [(_Path(training.only(kept)), held) for kept, held in training.parts()]
+    lowest = np.inf
+    for C in PATH if options.C is None else [options.C]:
+        profiles = np.empty((len(training.y_val), training.n_classes))
+        for path, held in paths:
+            model = path.at(C)
+            profiles[held] = model.profiles(training.X_val[held])
+        loss = log_loss(profiles, training.y_val, training.weights_val)
+        if loss >= lowest:
+            break
+        lowest, best = loss, (model, profiles)
+    return best
+
+
+class _Path:
+    """Fits to the same rows, each of which starts from the one before."""
+
+    def __init__(self, training: Training) -> None:
+        from sklearn.linear_model import LogisticRegression
+
+        self.training = training
+        self.estimator = LogisticRegression(warm_start=True, tol=1e-3)
+
+    def at(self, C: float) -> Logistic:
+        task = self.training
+        present = np.unique(task.y)
+        weights, bias = np.zeros((task.n_classes, task.X.shape[1])), np.full(task.n_classes, ABSENT)
+        bias[present] = 0
+        if len(present) > 1:
+            self.estimator.C = C
+            with one_blas_thread(), warnings.catch_warnings(action="ignore"):
+                self.estimator.fit(task.X, task.y, task.weights)
+            fitted = present[-len(self.estimator.coef_) :]  # two classes have one logit
+            weights[fitted], bias[fitted] = self.estimator.coef_, self.estimator.intercept_
+        return Logistic(weights, bias, C)
+
+
+def _cost(options: LogisticOptions, size: Size) -> Cost:
+    return Cost(size.folds * 4 * (3e-3 + size.rows * size.n_classes * (size.width + 100) * 3e-9))
+
+
+LOGISTIC = ClassifierType(
+    "logistic regression", fit_logistic, LogisticOptions(), cost=_cost, finish=_finish
+)
