@@ -1,16 +1,14 @@
-"""Fails unless the tests that need servers, extras or root all ran. Reads a JUnit XML file."""
+"""Usage: none_skipped.py JUNIT_XML MODULE...
+
+Fails unless each module or package had tests, and none of them was skipped.
+"""
 
 import sys
 from xml.etree import ElementTree
 
-REQUIRED = [
-    *(f"tests.clusters.test_{server}" for server in ("slurm", "ssh", "s3")),
-    *("tests.clusters", "tests.resilience"),
-]
-
 cases = list(ElementTree.parse(sys.argv[1]).iter("testcase"))
 faults = set()
-for module in REQUIRED:
+for module in sys.argv[2:]:
     # A module that is skipped whole is listed under `name` alone.
     found = [
         case for case in cases if (case.get("classname") or case.attrib["name"]).startswith(module)
