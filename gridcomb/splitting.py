@@ -50,7 +50,7 @@ def deal_folds(
     if groups is not None:
         _, first, group = np.unique(groups, return_index=True, return_inverse=True)
         if seed is None:
-            return first.argsort().argsort()[group] % k
+            return deal_folds(y[np.sort(first)], k, None)[first.argsort().argsort()[group]]
         return deal_folds(y[first], k, seed)[group]
     if seed is None:
         return (y + _ranks(y)[0]) % k
@@ -65,7 +65,7 @@ def holdout(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rows to keep and rows to hold out. A class of two or more rows or groups is in both."""
     order = stratified_order(y, seed)
-    if groups is None:
+    if groups is None or len(np.unique(groups)) == len(y):
         rank, size = _ranks(y[order])
         held = rank >= np.maximum(1, size - np.maximum(1, np.rint(size * share)))
     else:
@@ -83,7 +83,8 @@ class Units:
         unit, label = np.divmod(pairs, k)
         by_count = np.lexsort((-counts, unit))
         self.main_class = label[by_count[np.searchsorted(unit, np.arange(len(self)))]]
-        ends = np.cumsum(np.bincount(label, minlength=k))[:-1]
+        self.spread = np.bincount(label, minlength=k)  # how many units hold each class
+        ends = np.cumsum(self.spread)[:-1]
         self.holders = sorted(np.split(unit[np.argsort(label, kind="stable")], ends), key=len)
 
     def __len__(self) -> int:

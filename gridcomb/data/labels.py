@@ -10,7 +10,8 @@ import numpy as np
 from gridcomb.errors import InputError
 
 # "007" and "1e3" are names: as numbers they would come back spelt differently.
-_PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+(e[+-][0-9]{2})?)?")
+PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+(e[+-][0-9]{2})?)?")
+ABSENT = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"})  # in lower case
 _LONGEST = 256
 
 
@@ -20,14 +21,18 @@ def as_labels(
     place: Callable[[int], str] | None = None,
     kind: str = "label",
     typed: bool = True,
+    optional: bool = False,
 ) -> np.ndarray:
     """One label for each sample, as an array of integers, floats, booleans or text.
 
     Text from Python code is `typed` and stays text. Text from a file may stand for numbers.
+    Missing labels are refused, or if `optional` masked. Rows with a single 1 give its position.
     """
     array = np.array(values, dtype=object) if isinstance(values, list) else np.asarray(values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
+    elif array.ndim == 2 and is_one_hot(array):
+        array = (array == 1).argmax(axis=1)
     if array.ndim != 1:
         raise InputError(f"{where}: expected one {kind} for each sample, not shape {array.shape}")
 
@@ -36,24 +41,44 @@ def as_labels(
             row = int(bad.argmax())
             raise InputError(f"{place(row) if place else f'{where}, row {row}'}: {cause}")
 
-    if array.dtype == object and set(map(type, array)) == {bool}:
-        array = array.astype(bool)
     if array.dtype.kind in "biuf":
-        refuse(~np.isfinite(array), f"the {kind} is missing or infinite")
-        return _whole(array)
-    seen: dict[Any, int] = {}
-    codes = np.fromiter((seen.setdefault(v, len(seen)) for v in array.tolist()), np.intp)
-    names = [_name(value) for value in seen]
-    lengths = np.array([len(name) for name in names], int)[codes]
-    refuse(lengths == 0, f"the {kind} is missing")
-    refuse(lengths > _LONGEST, f"the {kind} is longer than {_LONGEST} characters")
-    text = typed and any(isinstance(value, str | bytes) for value in seen)
-    if not text and all(_PLAIN_NUMBER.fullmatch(name) for name in names):
-        return _whole(np.array(names, float))[codes]
-    return np.array(names, str)[codes]
+        refuse(np.isinf(array), f"the {kind} is infinite")
+        unknown = np.isnan(array)
+        labels = _whole(np.where(unknown, 0, array) if unknown.any() else array)
+    else:
+        seen: dict[Any, int] = {}
+        codes = np.fromiter((seen.setdefault(v, len(seen)) for v in array.tolist()), np.intp)
+        names = [name_of(value) for value in seen]
+        lengths = np.array([0 if name == "?" else len(name) for name in names], int)
+        refuse(lengths[codes] > _LONGEST, f"the {kind} is longer than {_LONGEST} characters")
+        known = {value: name for value, name, n in zip(seen, names, lengths, strict=True) if n}
+        # The missing ones borrow another's value, to have no say in the type.
+        positions = (np.cumsum(lengths > 0) - 1).clip(0)
+        labels, unknown = _typed(known or {0: "0"}, typed)[positions[codes]], lengths[codes] == 0
+    if np.ma.is_masked(values):
+        unknown |= np.ma.getmaskarray(values).reshape(len(unknown), -1).any(axis=1)
+    if not optional:
+        refuse(unknown, f"the {kind} is missing")
+    return np.ma.array(labels, mask=unknown) if unknown.any() else labels
 
 
-def _name(value: Any) -> str:
+def is_one_hot(array: np.ndarray) -> bool:
+    """Whether each row has a single 1, among zeros or among minus ones."""
+    ones = array == 1
+    return bool((ones.sum(axis=1) == 1).all() and (ones | (array == 0) | (array == -1)).all())
+
+
+def _typed(names: dict[Any, str], typed: bool) -> np.ndarray:
+    if all(isinstance(value, bool | np.bool_) for value in names):
+        return np.array(list(names), bool)
+    text = typed and any(isinstance(value, str | bytes) for value in names)
+    if not text and all(map(PLAIN_NUMBER.fullmatch, names.values())):
+        return _whole(np.array(list(names.values()), float))
+    return np.array(list(names.values()), str)
+
+
+def name_of(value: Any) -> str:
+    """A value as text, which is empty for a missing one."""
     if isinstance(value, bytes):
         value = value.decode(errors="backslashreplace")
     if not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT"):
@@ -85,19 +110,22 @@ def lookalikes(classes: np.ndarray) -> list[str]:
 
 
 def spelt_like(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Later labels in the type of the training ones: a file of "1" and "2" may lack their "x"."""
-    if (labels.dtype.kind == "U") == (classes.dtype.kind == "U"):
+    """Later labels as training spelt them: a file of "1" and "2" may lack their "x"."""
+    if "U" not in (labels.dtype.kind, classes.dtype.kind):
         return labels
 
     def key(label: Any) -> Any:
         try:
             return float(label)
         except ValueError:
-            return {"true": 1.0, "false": 0.0}.get(label.lower(), label)
+            return {"true": 1.0, "false": 0.0}.get(label.lower(), folded(label))
 
+    exact = set(classes.tolist())
     known = {key(name): name for name in classes.tolist()}
-    distinct, codes = np.unique(labels, return_inverse=True)
-    return np.array([known.get(key(name), name) for name in distinct.tolist()])[codes]
+    distinct, codes = np.unique(np.ma.getdata(labels), return_inverse=True)
+    names = [name if name in exact else known.get(key(name), name) for name in distinct.tolist()]
+    spelt = np.array(names)[codes]
+    return np.ma.array(spelt, mask=np.ma.getmask(labels)) if np.ma.is_masked(labels) else spelt
 
 
 def class_indices(labels: np.ndarray, classes: np.ndarray, where: str) -> np.ndarray:

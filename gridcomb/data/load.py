@@ -1,66 +1,65 @@
 """The one way in: `load` for training data, and `load_like` for whatever comes later."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from gridcomb.data.dataset import Dataset, Layout, Part, Samples
-from gridcomb.data.labels import class_indices, lookalikes, spelt_like
+from gridcomb.data import copies, notes
+from gridcomb.data.beside import read_beside
+from gridcomb.data.dataset import Dataset, Layout, Samples
+from gridcomb.data.labels import class_indices, spelt_like
 from gridcomb.data.limits import within
 from gridcomb.data.named import NAMED
-from gridcomb.data.readers.arrays import Bundle
-from gridcomb.data.readers.sources import Hints, bundle, is_path, open_source, read_column
+from gridcomb.data.notes import counted
+from gridcomb.data.readers.folders import split_folders
+from gridcomb.data.readers.sources import Hints, is_path, open_batches
+from gridcomb.data.reading import followed, read_later, read_training
+from gridcomb.data.rows import Rows, gather
 from gridcomb.data.shaping import learn_layout, shaped
 from gridcomb.data.spec import ColumnFile, DataSpec
 from gridcomb.errors import InputError, unknown
 
-__all__ = ["NAMED", "load", "load_like"]
-
-
-class _Rows(NamedTuple):
-    """The parts of one set of samples, once they are known to agree."""
-
-    where: str
-    parts: dict[str, Part]
-    labels: np.ndarray | None
-    groups: np.ndarray | None
-
-    @property
-    def size(self) -> int:
-        return len(next(iter(self.parts.values())))
+__all__ = ["NAMED", "load", "load_batches", "load_like"]
 
 
 def load(spec: DataSpec, folder: Path | None = None) -> Dataset:
     """Read and check all that `spec` names. `folder` holds a named set's original files."""
     source, later = spec.train, spec.test_views or spec.test
-    if spec.name is not None:
+    pair = split_folders(Path(source)) if is_path(source) and later is None else None
+    if pair:
+        source, later = pair
+    elif spec.name is not None:
         if spec.name not in NAMED:
             raise unknown("data set", spec.name, NAMED)
         source, later = NAMED[spec.name].sources(None if folder is None else Path(folder))
-    train = _read_training(source, spec)
-    labels = _labels(train)
-    classes = np.sort(np.unique_values(labels))
-    y = np.searchsorted(classes, labels)
-    within(f"{train.where}, labels", classes=len(classes))
-    if len(classes) < 2:
-        raise InputError(f"{train.where}: every sample is of class {classes[0].item()!r}")
-    layout = replace(learn_layout(train.parts, spec), classes=classes)
-    views, images = shaped(train.parts, layout)
-    test = None
-    if later is not None:
-        test = _read_later(later, layout, "test", spec)
-        y = np.concatenate([y, class_indices(_labels(test), classes, test.where)])
-        more_views, more_images = shaped(test.parts, layout)
-        views = {name: np.concatenate([X, more_views[name]]) for name, X in views.items()}
-        if images is not None and more_images is not None:
-            images = np.concatenate([images, more_images])
-    groups = _group_ids(train, test, spec)
-    dataset = Dataset(views, images, y, classes, groups, test.size if test else 0, layout)
-    where = spec.name or train.where
-    parts = [*train.parts.values(), *(test.parts.values() if test else ())]
-    return replace(dataset, summary=_summary(dataset, where, parts), where=where)
+    train = read_training(source, spec)
+    labelled = _labelled(train)
+    layout = learn_layout(train.parts, spec)
+    test = None if later is None else _read_test(later, layout, train, spec)
+    said = [*train.notes, *(test.notes if test else ())]
+    if pair and test:
+        if test.labels is None or not np.ma.count(test.labels):
+            said.append(f"The pictures in {test.where} have no labels, so they are not used.")
+            test = None
+        else:
+            said.append(f"The test set is the folder {test.where}.")
+    train, test = _with_groups(train, test, spec)
+    sets = [_without_unlabelled(rows, said) for rows in (train, test) if rows]
+    dataset = _stacked(sets, layout, spec.name or train.where)
+    groups = dataset.groups
+    if spec.name is None:
+        dataset = _with_copies(dataset, said)
+        said += notes.view_notes(dataset)
+    label = next(filter(None, (part.label_title for part in train.parts.values())), None)
+    return replace(
+        dataset,
+        summary=notes.summary(dataset, groups, label),
+        notes=tuple(dict.fromkeys([*said, *notes.class_notes(dataset)])),
+        labelled=None if labelled.all() else labelled,
+    )
 
 
 def load_like(source: Any, layout: Layout) -> Samples:
@@ -68,165 +67,102 @@ def load_like(source: Any, layout: Layout) -> Samples:
 
     Several views come as a dict by name, or as a list in the order of training.
     """
-    rows = _read_later(source, layout, "data")
-    labels = rows.labels
+    return _samples(read_later(source, layout, "data"), layout)
+
+
+def load_batches(source: Any, layout: Layout) -> Iterator[Samples]:
+    """`load_like` in bounded memory for delimited text and Parquet; all else is one batch."""
+    if not is_path(source) or len(layout.sources) != 1:
+        yield load_like(source, layout)
+        return
+    ((name, like),) = layout.sources.items()
+    batches = open_batches(Path(source), Hints(None, None, layout.encoding, layout.sheet, like))
+    if batches is None:
+        yield load_like(source, layout)
+    for table in batches or ():
+        yield _samples(gather({name: followed(table, like)}, None, None), layout)
+
+
+def _samples(rows: Rows, layout: Layout) -> Samples:
+    labels = rows.labels if rows.labels is not None and np.ma.count(rows.labels) else None
     if labels is not None and layout.classes is not None:
         labels = spelt_like(labels, layout.classes)
-    return Samples(*shaped(rows.parts, layout), labels)
+    return Samples(*shaped(rows.parts, layout), labels, rows.ids)
 
 
-def _is_column(value: Any) -> bool:
-    return isinstance(value, str | int)
+def _read_test(source: Any, layout: Layout, train: Rows, spec: DataSpec) -> Rows:
+    classes = np.unique(np.ma.compressed(train.labels))
+    return read_later(source, replace(layout, classes=classes), "test", spec)
 
 
-def _read_training(source: Any, spec: DataSpec) -> _Rows:
-    hints = Hints(spec.header, spec.decimal, spec.encoding)
-    where = str(source) if is_path(source) else spec.name or "train"
-    if spec.view_sources:
-        given = _views(spec.views or {})
-    else:
-        given = bundle(source, where, spec.label, spec.groups)
-    if spec.label is not None and not _is_column(spec.label):
-        given = given._replace(labels=_beside(spec.label, "label", hints))
-    opened = {
-        name: open_source(item, where if len(given.sources) == 1 else f"view {name!r}", hints)
-        for name, item in given.sources.items()
-    }
-    _same_length(opened)
-    parts = {name: item for name, item in opened.items() if isinstance(item, Part)}
-    if len(parts) < len(opened) or spec.ignore or (given.labels is None and _is_column(spec.label)):
-        from gridcomb.data.roles import assign_roles
-
-        parts = assign_roles(opened, spec, given.labels)
-    return _agree(parts, given)
-
-
-def _read_later(source: Any, layout: Layout, where: str, spec: DataSpec | None = None) -> _Rows:
-    wanted = list(layout.sources) or ["raw"]
-    listed = isinstance(source, list | tuple) and len(source) > 0
-    if listed and (all(map(is_path, source)) or _are_views(source, wanted)):
-        if len(source) != len(wanted):
-            raise InputError(f"{where}: {len(source)} files, but training had: {', '.join(wanted)}")
-        given = _views(dict(zip(wanted, source, strict=True)))
-    elif isinstance(source, dict) and set(source) == set(wanted):
-        given = _views(source)
-    else:
-        given = bundle(source, where, *((spec.label, spec.groups) if spec else ()))
-    if len(wanted) == len(given.sources) == 1:
-        given = given._replace(sources={wanted[0]: next(iter(given.sources.values()))})
-    if missing := [name for name in wanted if name not in given.sources]:
-        raise InputError(f"{where}: view {missing[0]!r} is missing; expected {', '.join(wanted)}")
-    # A header is known by its likeness to the training one, so only its denial is passed on.
-    header = False if spec and spec.header is False else None
-    hints = Hints(header, spec.decimal if spec else None, layout.encoding)
-    if spec and isinstance(spec.label, ColumnFile) and spec.label.test:
-        given = given._replace(labels=_beside(spec.label, "label", hints, test=True))
-    parts = {}
-    for name in wanted:
-        like = layout.sources.get(name)
-        place = where if len(wanted) == 1 else f"{where}, view {name!r}"
-        item = open_source(given.sources[name], place, replace(hints, like=like))
-        whole = like and isinstance(item, Part) and np.shape(item.values[0]) == (like.count,)
-        if not isinstance(item, Part) or (like and whole and like.count > len(like.features)):
-            from gridcomb.data.roles import follow_roles
-
-            item = follow_roles(item, like)
-        parts[name] = item
-    _same_length(parts)
-    return _agree(parts, given)
-
-
-def _are_views(source: Any, wanted: list[str]) -> bool:
-    return len(wanted) > 1 and all(getattr(item, "ndim", 0) == 2 for item in source)
-
-
-def _views(sources: dict[str, Any]) -> Bundle:
-    """One source for each view; a pair or an npz file may bring the labels along."""
-    bundles = {name: bundle(source, f"view {name!r}") for name, source in sources.items()}
-    for name, given in bundles.items():
-        if len(given.sources) > 1:
-            raise InputError(f"view {name!r}: expected one table, not {', '.join(given.sources)}")
-    return Bundle(
-        {name: next(iter(given.sources.values())) for name, given in bundles.items()},
-        _common({f"view {name!r}": given.labels for name, given in bundles.items()}, "label"),
-        _common({f"view {name!r}": given.groups for name, given in bundles.items()}, "group"),
-    )
-
-
-def _beside(given: Any, kind: str, hints: Hints, test: bool = False) -> np.ndarray:
-    if isinstance(given, ColumnFile):
-        return read_column(given.test if test else given.file, kind, hints, given.column, kind)
-    return read_column(given, kind, hints, kind=kind)
-
-
-def _same_length(opened: dict[str, Any]) -> None:
-    (first, one), *others = opened.items()
-    for name, other in others:
-        if len(other) != len(one):
-            raise InputError(
-                f"{other.where}: view {name!r} has {len(other):,} rows, "
-                f"but view {first!r} has {len(one):,}"
-            )
-
-
-def _agree(parts: dict[str, Part], given: Bundle) -> _Rows:
-    first = next(iter(parts.values()))
-    where = first.where if len(parts) == 1 else f"{len(parts)} views"
-    columns = []
-    for kind in ("label", "group"):
-        found = {f"{p.where}: view {name!r}": getattr(p, f"{kind}s") for name, p in parts.items()}
-        values = getattr(given, f"{kind}s")
-        values = _common(found, kind) if values is None else values
-        if values is not None and len(values) != len(first):
-            raise InputError(f"{where}: {len(first):,} samples, but {len(values):,} {kind}s")
-        columns.append(values)
-    return _Rows(where, parts, *columns)
-
-
-def _common(columns: dict[str, np.ndarray | None], kind: str) -> np.ndarray | None:
-    """The labels or groups of those views that have them, which must be the same."""
-    given = [(where, values) for where, values in columns.items() if values is not None]
-    for where, values in given[1:]:
-        first = given[0][1]
-        if len(values) != len(first):
-            raise InputError(f"{where} has {len(values):,} rows, but another has {len(first):,}")
-        if (differs := values.astype(str) != first.astype(str)).any():
-            row = int(differs.argmax())
-            raise InputError(
-                f"{where} has {kind} {values[row].item()!r} for sample {row + 1}, "
-                f"where {given[0][0].rpartition(': ')[2]} has {first[row].item()!r}"
-            )
-    return given[0][1] if given else None
-
-
-def _labels(rows: _Rows) -> np.ndarray:
-    if rows.labels is None:
+def _labelled(rows: Rows) -> np.ndarray:
+    """A mask of the rows that have a label. Some must."""
+    if rows.labels is None or not np.ma.count(rows.labels):
         raise InputError(
-            f"{rows.where}: there are no labels; they come from a column (`label`), an array "
-            "named y, class folders, or an idx file named like the images' with labels-idx1"
+            f"{rows.where}: there are no labels; they come from a column or a file (`label`), an "
+            "array named y, class folders, or an idx file named like the images' with labels-idx1"
         )
-    return rows.labels
+    return ~np.ma.getmaskarray(rows.labels)
 
 
-def _group_ids(train: _Rows, test: _Rows | None, spec: DataSpec) -> np.ndarray | None:
-    names, later = train.groups, test.groups if test else None
-    n_test = test.size if test else 0
-    if spec.groups is not None and not _is_column(spec.groups):
-        hints = Hints(encoding=spec.encoding)
-        names = _beside(spec.groups, "group", hints)
-        if isinstance(spec.groups, ColumnFile) and spec.groups.test:
-            names = np.concatenate([names, _beside(spec.groups, "group", hints, test=True)])
-        if len(names) not in (train.size, train.size + n_test):
-            where = getattr(spec.groups, "file", "groups")
-            raise InputError(f"{where}: {len(names):,} groups for {train.size:,} training samples")
-        names, later = names[: train.size], names[train.size :]
-    if names is None:
-        if spec.groups is not None:
-            raise InputError(f"{train.where}: there is no column {spec.groups!r} for `groups`")
+def _without_unlabelled(rows: Rows, said: list[str]) -> Rows:
+    if (labelled := _labelled(rows)).all():
+        return rows
+    said.append(f"Left out of {rows.where}: {counted(np.sum(~labelled), 'row')} without a label.")
+    return rows._replace(labels=np.ma.getdata(rows.labels)).take(np.flatnonzero(labelled))
+
+
+def _stacked(sets: list[Rows], layout: Layout, where: str) -> Dataset:
+    """The training rows, then any test rows."""
+    train, *tests = sets
+    assert train.labels is not None
+    classes = np.sort(np.unique_values(train.labels))
+    within(f"{train.where}, labels", classes=len(classes))
+    if len(classes) < 2:
+        raise InputError(f"{train.where}: every sample is of class {classes[0].item()!r}")
+    layout = replace(layout, classes=classes)
+    y, ids, n_test = np.searchsorted(classes, train.labels), train.ids, 0
+    views, images = shaped(train.parts, layout)
+    for test in tests:
+        assert test.labels is not None
+        y, n_test = np.concatenate([y, class_indices(test.labels, classes, test.where)]), test.size
+        more_views, more_images = shaped(test.parts, layout)
+        views = {name: np.concatenate([X, more_views[name]]) for name, X in views.items()}
+        if images is not None and more_images is not None:
+            images = np.concatenate([images, more_images])
+        ids = None if ids is None or test.ids is None else np.concatenate([ids, test.ids])
+    groups = _group_ids(*sets)
+    return Dataset(views, images, y, classes, groups, n_test, layout, ids=ids, where=where)
+
+
+def _with_groups(train: Rows, test: Rows | None, spec: DataSpec) -> tuple[Rows, Rows | None]:
+    """Groups given as one list may run on through the test set."""
+    given = spec.groups
+    if given is None or (train.groups is not None and isinstance(given, str | int | ColumnFile)):
+        return train, test
+    if isinstance(given, str | int):
+        raise InputError(f"{train.where}: there is no column {given!r} for `groups`")
+    source, column = (given.file, given.column) if isinstance(given, ColumnFile) else (given, None)
+    beside = read_beside(source, "groups", Hints(encoding=spec.encoding), column, "group")
+    names = np.asarray(beside.values)
+    if test and len(names) == train.size + test.size:
+        names, test = names[: train.size], test._replace(groups=names[train.size :])
+    if len(names) != train.size:
+        raise InputError(
+            f"{beside.where}: {len(names):,} groups for {train.size:,} training samples"
+        )
+    return train._replace(groups=names), test
+
+
+def _group_ids(train: Rows, test: Rows | None = None) -> np.ndarray | None:
+    if train.groups is None:
         return None
-    distinct, ids = np.unique(names, return_inverse=True)
-    if test is None or later is None or not len(later):
-        return np.concatenate([ids, np.full(n_test, len(distinct))])
+    distinct, ids = np.unique(train.groups, return_inverse=True)
+    if test is None:
+        return ids
+    if test.groups is None or np.ma.is_masked(test.groups):
+        return np.concatenate([ids, len(distinct) + np.arange(test.size)])
+    later = test.groups
     if (shared := np.isin(spelt_like(later, distinct).astype(str), distinct.astype(str))).any():
         raise InputError(
             f"{test.where}, sample {shared.argmax() + 1}: group {later[shared][0].item()!r} "
@@ -235,20 +171,23 @@ def _group_ids(train: _Rows, test: _Rows | None, spec: DataSpec) -> np.ndarray |
     return np.concatenate([ids, len(distinct) + np.unique(later, return_inverse=True)[1]])
 
 
-def _summary(dataset: Dataset, where: str, parts: list[Part]) -> str:
-    rows = f"{len(dataset.y) - dataset.n_test:,}"
-    rows += f" training and {dataset.n_test:,} test" if dataset.n_test else ""
-    if dataset.images is not None:
-        facts = [f"{rows} images of {dataset.images.shape[1]} × {dataset.images.shape[2]}"]
-    else:
-        widths = " + ".join(f"{X.shape[1]:,}" for X in dataset.views.values())
-        facts = [f"{rows} rows", f"{widths} features"]
-    facts.append(f"{len(dataset.classes):,} classes")
-    if dataset.groups is not None:
-        facts.append(
-            f"{len(np.unique(dataset.groups[: len(dataset.y) - dataset.n_test])):,} groups"
+def _with_copies(dataset: Dataset, said: list[str]) -> Dataset:
+    """The same, with each row's copies in its group."""
+    n, tables = len(dataset.y) - dataset.n_test, list(dataset.views.values())
+    hashes = copies.fingerprints(tables if dataset.images is None else [dataset.images])
+    if seen := np.count_nonzero(np.isin(hashes[n:], hashes[:n])):
+        said.append(
+            f"{seen:,} of the {dataset.n_test:,} test rows also occur in the training data."
         )
-    notes = dict.fromkeys(note for part in parts for note in part.notes)
-    if alike := lookalikes(dataset.classes):
-        notes[f"{alike[0]!r} and {alike[1]!r} count as different classes"] = None
-    return f"{where}: {'; '.join([', '.join(facts), *notes])}"
+    firsts = copies.copy_groups(hashes[:n], [X[:n] for X in tables])
+    if firsts is None:
+        return dataset
+    sizes = np.bincount(firsts)
+    said.append(
+        f"{sizes[sizes > 1].sum():,} rows are copies of {counted(np.sum(sizes > 1), 'distinct row')}; "
+        "copies are kept together in every split."
+    )
+    groups = np.concatenate([firsts, np.arange(n, len(hashes))])
+    if dataset.groups is not None:
+        groups = copies.merged(dataset.groups, groups)
+    return replace(dataset, groups=groups)

@@ -1,249 +1,243 @@
-"""Which columns of a table are the label, the groups and the features."""
+"""Which columns of the training tables are the label, the groups, the ids and the features."""
 
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from gridcomb.data.dataset import Columns, Part
+from gridcomb.data.identifiers import EMPTY, IDENTIFIER, TIMESTAMP, id_column, non_features
+from gridcomb.data.joining import counts_rows, rows_matching
+from gridcomb.data.label_column import Label, block_around, choose_label, label_title, labels_in
 from gridcomb.data.limits import LIMITS
+from gridcomb.data.naming import find_columns
+from gridcomb.data.notes import listing
 from gridcomb.data.readers.arrays import LABEL_NAMES
-from gridcomb.data.shaping import find_column
 from gridcomb.data.spec import DataSpec
-from gridcomb.data.table import Table
+from gridcomb.data.table import Table, refuse
 from gridcomb.errors import InputError
 
-_ASK = "name it with `label` (--label): a column's name, or its index, where -1 is the last"
+IGNORED, LABEL_COPY = "ignored", "gives the label away"
 
 
-def assign_roles(
-    opened: dict[str, Any], spec: DataSpec, labels: np.ndarray | None
-) -> dict[str, Part]:
-    """Parts for the training sources. `labels` are any that came beside them."""
-    tables = {name: item for name, item in opened.items() if isinstance(item, Table)}
-    if not tables:
-        tables = {name: _as_table(item) for name, item in opened.items()}
-    groups = _find(tables, spec.groups, optional=all(t.typed for t in tables.values()))
-    ignored = {name: set(row_numbers(table)) for name, table in tables.items()}
-    for wanted in spec.ignore:
-        for name, column in _find(tables, wanted).items():
-            ignored[name].add(column)
-    taken = {name: {*ignored[name], groups.get(name)} for name in tables}
-    others = [item.labels for name, item in opened.items() if name not in tables]
-    labels = next((found for found in (labels, *others) if found is not None), None)
-    found = _find(tables, spec.label, optional=labels is not None)
-    if not found and labels is None:
-        found = _tell_labels(tables, taken)
-    if found:
-        labels = next(tables[name].labels(column) for name, column in found.items())
-    assert labels is not None
-    parts = dict(opened)
-    for name, table in tables.items():
-        label = found[name] if name in found else _copy_of(labels, table, taken[name])
-        if label is not None and label == groups.get(name):
-            raise InputError(f"{table.where}: {table.title(label)} is both `label` and `groups`")
-        features = [i for i in range(table.width) if i not in taken[name] and i != label]
-        columns = Columns(
-            table.width, np.array(features), table.names, label, groups.get(name), 1, table.decimal
-        )
-        notes = [f"label in {table.title(label)}"] if label is not None else []
-        notes += [
-            f"{table.title(i)} left out" for i in sorted(ignored[name] - {label, groups.get(name)})
-        ]
-        if features[:1] == [0] and len(table) > 10 and _counts_rows(table):
-            notes.append(f"{table.title(0)} counts the rows, so it may belong under `ignore`")
-        parts[name] = _part(table, columns, notes, narrow=True)
-    return parts
+@dataclass
+class _Roles:
+    """One table's roles, while they are being settled."""
+
+    table: Table
+    left_out: dict[int, str]
+    ids: int | None = None
+    groups: int | None = None
+    label: Label = field(default_factory=list)
+    kept: Collection[int] = ()
+
+    @property
+    def taken(self) -> set[Any]:
+        return {*self.left_out, self.groups, *self.label}
+
+    @property
+    def features(self) -> list[int]:
+        return sorted(set(range(self.table.width)) - self.taken)
 
 
-def follow_roles(source: Any, like: Columns | None) -> Part:
-    """A later table, by the names of its columns if both have them, and otherwise by position."""
-    table = _as_table(source)
-    found = _by_name(table, like) if like and like.names and table.names else None
-    if found is None:
-        found = _by_position(table, like)
-    features, label, groups = found
-    if label is not None and table.frame.iloc[:, label].isna().all():
-        label = None
-    return _part(table, Columns(table.width, np.array(features), None, label, groups), [])
+def assign_roles(tables: dict[str, Table], spec: DataSpec, beside: Part | None) -> dict[str, Part]:
+    """Parts for the training tables. `beside` holds any labels that came from elsewhere."""
+    problems: list[str] = []
 
-
-def _as_table(source: Any) -> Table:
-    if isinstance(source, Table):
-        return source
-    if isinstance(source.values, list) or source.values.ndim != 2 or source.labels is not None:
-        raise InputError(
-            f"{source.where}: this is not a table, so `label` and `ignore` do not apply"
-        )
-    return Table.from_frame(source.values, source.where)
-
-
-def _part(table: Table, columns: Columns, notes: list[str], narrow: bool = False) -> Part:
-    values = table.numbers(columns.features.tolist(), narrow)
-    labels = None if columns.label is None else table.labels(columns.label)
-    groups = None if columns.groups is None else table.labels(columns.groups, "group")
-    return Part(table.where, values, labels, groups, columns, (*notes, *table.notes))
-
-
-def _find(tables: dict[str, Table], wanted: Any, optional: bool = False) -> dict[str, int]:
-    """A column that the user named, in each of the tables that has it."""
-    found, errors = {}, []
-    for name, table in tables.items() if isinstance(wanted, str | int) else ():
+    def find(wanted: Any, optional: bool = False) -> dict[str, list[int]]:
         try:
-            found[name] = find_column(table.names, table.width, wanted, table.where)
+            return _find(tables, wanted)
+        except InputError as error:
+            problems.extend([] if optional else [str(error)])
+            return {}
+
+    roles = {name: _Roles(table, non_features(table)) for name, table in tables.items()}
+    for one in roles.values():
+        one.ids = id_column(one.table, one.left_out)
+    _find_shared_ids(list(roles.values()), beside)
+    for wanted in spec.keep:
+        for name, columns in find(wanted).items():
+            roles[name].kept = {*roles[name].kept, *columns}
+            roles[name].left_out = {
+                i: w for i, w in roles[name].left_out.items() if i not in columns
+            }
+    for wanted in spec.ignore:
+        for name, columns in find(wanted).items():
+            roles[name].left_out |= dict.fromkeys(columns, IGNORED)
+    if isinstance(spec.groups, str | int):
+        for name, columns in find(spec.groups, all(t.typed for t in tables.values())).items():
+            roles[name].groups = columns[0]
+    found: dict[str, Label] = {}
+    if isinstance(spec.label, str | int) or (beside is None and spec.label is not None):
+        found = find(spec.label, beside is not None)
+    elif beside is None:
+        try:
+            found = choose_label(tables, {name: one.taken for name, one in roles.items()})
+        except InputError as error:
+            problems.append(str(error))
+    parts = {}
+    for name in sorted(roles, key=lambda name: name not in found):
+        one = roles[name]
+        if name in found:
+            _set_label(one, found[name])
+        elif beside is not None:
+            _find_label_copy(one, beside)
+        if part := _part(one, problems):
+            parts[name] = part
+            if beside is None and part.labels is not None:
+                beside = replace(part, values=part.labels)
+    refuse(problems)
+    return {name: parts[name] for name in tables}
+
+
+def row_numbers(table: Table) -> list[int]:
+    """Columns that only number or name the rows."""
+    return [i for i, what in non_features(table).items() if what in (IDENTIFIER, TIMESTAMP)]
+
+
+def with_ids(part: Part, table: Table, column: int | None) -> Part:
+    """The part, with the lines and the ids of its table's rows."""
+    if column is None:
+        return replace(part, ids=table.index, lines=table.lines)
+    cells, name = table.columns[column], table.name(column)
+    ids = cells.ids()
+    unnamed = name is not None and name.lower() in ("", "index", "unnamed: 0")
+    return replace(part, ids=ids, loose_ids=unnamed and counts_rows(ids), lines=table.lines)
+
+
+def _find(tables: dict[str, Table], wanted: Any) -> dict[str, list[int]]:
+    """The columns that the user named, in each of the tables that has them."""
+    found, errors = {}, []
+    for name, table in tables.items():
+        try:
+            items = wanted if isinstance(wanted, list) else [wanted]
+            each = [find_columns(table.names, table.width, item, table.where) for item in items]
+            if not all(each):
+                raise InputError(f"{table.where}: {wanted!r} matches no column")
+            found[name] = [i for columns in each for i in columns]
         except InputError as error:
             errors.append(error)
-    if errors and not found and not optional:
+    if not found:
         raise errors[0]
     return found
 
 
-def row_numbers(table: Table) -> list[int]:
-    """Columns that only number or name the rows. In a file sorted by class they give it away."""
-    names = [name.lower() for name in table.names or []]
-    return [
-        i
-        for i, name in enumerate(names)
-        if (name in ("id", "index", "unnamed: 0") or (i == 0 and not name))
-        and table.frame.iloc[:, i].is_unique
-        and _all_whole(table, i)
+def _find_shared_ids(roles: list[_Roles], beside: Part | None) -> None:
+    """Columns that hold the same distinct values in another order are ids, whatever their look."""
+    others = [] if beside is None or beside.ids is None else [beside.ids]
+    if len(roles) + len(others) < 2:
+        return
+    keys = [
+        {i: cells.ids() for i, cells in enumerate(one.table.columns) if cells.is_key()}
+        for one in roles
     ]
+    for one, own in zip(roles, keys, strict=True):
+        foreign = others + [ids for some in keys if some is not own for ids in some.values()]
+        orders: dict[bytes, set[bytes]] = {}
+        for ids in foreign:
+            orders.setdefault(np.sort(ids).tobytes(), set()).add(ids.tobytes())
+        for i in sorted(own, key=lambda i: i != one.ids):
+            if known := orders.get(np.sort(own[i]).tobytes()):
+                if i == one.ids or known != {own[i].tobytes()}:
+                    one.ids, one.left_out[i] = i, IDENTIFIER
+                    break
 
 
-def _counts_rows(table: Table) -> bool:
-    cells = table.frame.iloc[:, 0]
-    return cells.dtype.kind in "iuf" and bool((cells.diff().iloc[1:] == 1).all())
+def _set_label(one: _Roles, label: Label) -> None:
+    if one.groups in label:
+        table = one.table
+        raise InputError(f"{table.where}: {table.title(label[0])} is both `label` and `groups`")
+    one.label, one.ids = label, None if one.ids in label else one.ids
+    if len(label) == 1 and not one.table.typed:  # the rest of its one-hot code
+        rest = set(block_around(one.table, label[0], ())) - {*label, *one.kept}
+        one.left_out |= dict.fromkeys(rest, LABEL_COPY)
 
 
-def _all_whole(table: Table, column: int) -> bool:
-    cells = table.frame.iloc[:, column]
-    return cells.dtype.kind != "f" or not (cells != cells.round()).any()
-
-
-def named_label(table: Table, taken: Any = ()) -> int | None:
-    """The label column where the table itself shows it: by a usual name, or as its only words."""
-    names = {i: name.lower() for i, name in enumerate(table.names or []) if i not in taken}
-    usual = [i for i, name in names.items() if name in LABEL_NAMES[:-1]]
-    if len(usual) > 1:
-        titles = " or ".join(table.title(i) for i in usual)
-        raise InputError(f"{table.where}: the label may be in {titles}; {_ASK}")
-    if usual:
-        return usual[0]
-    # Words that hardly repeat name the rows, and one word throughout is a remark.
-    words = [i for i in table.text_columns() if i not in taken]
-    words = [i for i in words if 1 < table.frame.iloc[:, i].nunique() <= max(2, len(table) / 2)]
-    # A y may be a coordinate: it is the label only if it could be, and no words compete.
-    for i in (i for i, name in names.items() if name == "y"):
-        if i in words:
-            return i
-        if not words and _all_whole(table, i):
-            return None if "x" in names.values() and i < table.width - 1 else i
-    if len(words) != 1:
-        return None
-    # The words may be an attribute, such as sex, if a yes-or-no column comes last.
-    early = words[0] < table.width - 1 and table.width - 1 not in taken
-    return None if early and table.frame.iloc[:, -1].nunique() == 2 else words[0]
-
-
-def _tell_labels(tables: dict[str, Table], taken: dict[str, Any]) -> dict[str, int]:
-    found = {name: named_label(table, taken[name]) for name, table in tables.items()}
-    if sure := {name: column for name, column in found.items() if column is not None}:
-        return sure
-    samples = {name: table.sample(5000) for name, table in tables.items()}
-    for end in (-1, 0):
-        ends = {name: _free(table, taken[name])[end] for name, table in tables.items()}
-        columns = {name: samples[name][:, column] for name, column in ends.items()}
-        for one in (column for column in columns.values() if len(_class_sizes(column))):
-            alike = {name: ends[name] for name, other in columns.items() if _alike(one, other)}
-            if len(alike) > 1:
-                return alike
-    name, table = next(iter(tables.items()))
-    if len(tables) == 1 and not set(table.text_columns()) - taken[name]:
-        free = _free(table, taken[name])
-        sizes = {i: s for i in free if len(s := _class_sizes(samples[name][:, i]))}
-        # Among counts such as pixels, only a label has several values about equally often.
-        even = [i for i, s in sizes.items() if len(s) > 2 and s.min() >= max(10, s.max() * 2 / 3)]
-        at_ends = list({free[0], free[-1]} & set(sizes))
-        if len(at_ends) == 1 and at_ends in (list(sizes), even):
-            return {name: at_ends[0]}
-    raise InputError(f"{table.where}: cannot tell which column is the label; {_ASK}")
-
-
-def _alike(one: np.ndarray, other: np.ndarray) -> bool:
-    """Whether two columns are meant as the same labels, if with slips or counted from 1."""
-    return any(np.mean(one == other + shift) >= 0.9 for shift in (0, 1, -1))
-
-
-def _free(table: Table, taken: Any) -> list[int]:
-    free = [i for i in range(table.width) if i not in taken]
-    if not free:
-        raise InputError(f"{table.where}: there are no feature columns")
-    return free
-
-
-def _class_sizes(column: np.ndarray) -> np.ndarray:
-    """How often each value occurs, if they could be classes; otherwise nothing."""
-    values, sizes = np.unique(column[np.isfinite(column)], return_counts=True)
-    possible = 2 <= len(values) <= min(LIMITS["classes"], len(column) / 2)
-    return sizes if possible and not (values % 1).any() else sizes[:0]
-
-
-def _copy_of(labels: np.ndarray, table: Table, taken: Any) -> int | None:
-    """A column that repeats labels known from elsewhere. As a feature it would give them away."""
-    free = _free(table, taken)
-    named = [i for i, name in enumerate(table.names or []) if name.lower() in LABEL_NAMES]
-    for column in (*named, free[-1], free[0]) if len(table) == len(labels) else ():
-        cells = table.frame.iloc[:, column]
-        if column in taken or cells.isna().any() or cells.nunique() > LIMITS["classes"]:
+def _find_label_copy(one: _Roles, beside: Part) -> None:
+    """A column that repeats labels known from elsewhere is the label too."""
+    table, free = one.table, [i for i in one.features if i not in one.kept]
+    named = [i for i in free if (table.name(i) or "").lower() in LABEL_NAMES]
+    # In Python the caller chose the columns, and a good feature is no fault.
+    suspects = named if table.typed else [*named, *free[-1:], *free[:1]]
+    if not suspects or len(table) != len(beside):
+        return
+    rows = rows_matching(with_ids(Part(table.where, []), table, one.ids), beside)
+    wanted = np.ma.getdata(beside.values)[slice(None) if rows is None else rows].astype(str)
+    for column in suspects:
+        if (
+            len(table.columns[column].counts) > LIMITS["classes"]
+            or table.columns[column].kind == "dates"
+        ):
             continue
-        found = table.labels(column).astype(str)
-        wanted = labels.astype(str)
-        if table.typed:  # the caller chose these columns, and a good feature is no fault
-            if column in named and np.array_equal(found, wanted):
-                return column
-        elif np.mean(found == wanted) >= 0.99 or np.array_equal(np.sort(found), np.sort(wanted)):
-            return column
-    return None
+        found = np.ma.getdata(table.labels(column, optional=True)).astype(str)
+        shuffled = (
+            column in named and not table.typed and np.array_equal(np.sort(found), np.sort(wanted))
+        )
+        if shuffled or np.mean(found == wanted) >= 0.99:
+            one.label = [column]
+            return
 
 
-Roles = tuple[list[int], int | None, int | None]
-
-
-def _by_name(table: Table, like: Columns) -> Roles | None:
-    assert like.names and table.names
-    known, names = [n.lower() for n in like.names], [n.lower() for n in table.names]
-    if len(set(known)) < len(known) or len(set(names)) < len(names):
+def _part(one: _Roles, problems: list[str]) -> Part | None:
+    table, features = one.table, one.features
+    labels = groups = None
+    try:
+        labels = labels_in(table, one.label) if one.label else None
+        groups = None if one.groups is None else table.labels(one.groups, "group")
+    except InputError as error:
+        problems.append(str(error))
+    kinds = {i: table.columns[i].kind for i in features}
+    dates = [i for i in features if kinds[i] == "dates"]
+    worded = [i for i in features if kinds[i] == "words"]
+    labelled = True if labels is None else ~np.ma.getmaskarray(labels)
+    problems += table.problems(sorted(set(features) - set(worded)), labelled)
+    left_out = _left_out(one)
+    if not features:
+        problems.append(
+            f"{table.where}: there are no feature columns"
+            + "".join(f". {n[:-1]}" for n in left_out)
+        )
+    if problems:
         return None
-    position = {name: i for i, name in enumerate(names)}
-    if missing := [like.names[i] for i in like.features if known[i] not in position]:
-        raise InputError(
-            f"{table.where}: there is no column {missing[0]!r}, one of the "
-            f"{len(like.features)} features of the training data"
-        )
-    features = [position[known[i]] for i in like.features]
-    label, groups = (
-        None if i is None else position.get(known[i]) for i in (like.label, like.groups)
+    columns = Columns(
+        table.width,
+        np.array(features),
+        table.names,
+        one.label[0] if len(one.label) == 1 else None,
+        one.groups,
+        decimal=table.decimal,
+        ids=one.ids,
+        one_hot=one.label if len(one.label) > 1 else [],
+        dates=dates,
+        categorical=worded,
+        categories=[table.columns[i].categories() for i in worded],
     )
-    if like.label is None:
-        label = named_label(table, features)
-    return features, label, groups
+    values = table.matrix(features, columns.vocabularies, narrow=True)
+    title = label_title(table, one.label) if one.label else None
+    part = Part(table.where, values, labels, groups, columns, (*table.notes, *left_out))
+    return with_ids(replace(part, label_title=title), table, one.ids)
 
 
-def _by_position(table: Table, like: Columns | None) -> Roles:
-    numbering = [] if like and like.names else row_numbers(table)
-    at = [i for i in range(table.width) if i not in numbering]
-    if like is not None:
-        if len(at) == like.count:
-            label, groups = (None if i is None else at[i] for i in (like.label, like.groups))
-            return [at[i] for i in like.features], label, groups
-        if like.label is not None and len(at) == like.count - 1:
-            return [at[i - (i > like.label)] for i in like.features], None, None
-        if len(at) == len(like.features):
-            return at, None, None
-    label = named_label(table, numbering)
-    features = [i for i in at if i != label]
-    if like is not None and len(features) != len(like.features):
-        raise InputError(
-            f"{table.where}: {table.width} columns, but the training data has "
-            f"{len(like.features)} features" + (" and a label" if like.label is not None else "")
-        )
-    return features, label, None
+def _left_out(one: _Roles) -> list[str]:
+    """Sentences on the columns that are no features."""
+    table = one.table
+    reasons = {
+        i: what for i, what in sorted(one.left_out.items()) if i not in (one.groups, *one.label)
+    }
+    if not reasons:
+        return []
+    by_reason = {what: [i for i in reasons if reasons[i] == what] for what in reasons.values()}
+    listed = [
+        f"{listing('column', map(table.short_title, some))} ({what})"
+        for what, some in by_reason.items()
+    ]
+    hint = "; `keep` (--keep) makes a column a feature" if set(by_reason) - {IGNORED, EMPTY} else ""
+    notes = [f"Left out: {'; '.join(listed)}{hint}."]
+    for i in by_reason.get(IDENTIFIER, []) if one.groups is None else ():
+        if len(table.columns[i].counts) <= len(table) / 2 and table.name(i):
+            notes.append(
+                f"The values of {table.title(i)} recur; if rows that share one belong together, "
+                "name it as `groups` (--groups)."
+            )
+    return notes

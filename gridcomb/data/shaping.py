@@ -1,25 +1,26 @@
 """From parts as read to views or images. The layout is learnt once and then only applied."""
 
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 
 from gridcomb.data.dataset import Columns, Layout, Part
 from gridcomb.data.images import images_of, with_images
+from gridcomb.data.naming import find_columns
 from gridcomb.data.readers.arrays import check_finite, fits_single, float_type, spread_rows
 from gridcomb.data.spec import DataSpec
-from gridcomb.errors import InputError, unknown
+from gridcomb.errors import InputError
 
 
 def learn_layout(parts: dict[str, Part], spec: DataSpec) -> Layout:
     first = next(iter(parts.values()))
     sources = {name: part.columns for name, part in parts.items() if part.columns}
-    layout = Layout(sources, encoding=spec.encoding)
+    layout = Layout(sources, encoding=spec.encoding, sheet=spec.sheet)
     if len(parts) == 1 and (spec.image_shape or not _is_matrix(first)):
         if spec.views and not spec.view_sources:
             raise InputError(f"{first.where}: `views` are groups of columns, but these are images")
+        _require_pixels(first)
         return with_images(layout, first, spec)
     if spec.views and not spec.view_sources:
         assert first.columns is not None
@@ -43,10 +44,19 @@ def shaped(
                 dtype = np.float64 if name in layout.precise else np.float32
                 views[name] = np.ascontiguousarray(matrix, dtype)
             if views[name].itemsize < matrix.itemsize:
-                check_finite(views[name], f"view {name!r}, in the single precision of training")
+                where = f"view {name!r}, in the single precision of training"
+                check_finite(views[name], where, holes=True)
         return views, None
     (part,) = parts.values()
+    _require_pixels(part)
     return {}, images_of(part, layout)
+
+
+def _require_pixels(part: Part) -> None:
+    if part.columns and part.columns.categorical:
+        raise InputError(f"{part.where}: column {part.columns.categorical[0]} is text, not pixels")
+    if _is_matrix(part):
+        check_finite(np.asarray(part.values), part.where)
 
 
 def _is_matrix(part: Part) -> bool:
@@ -72,42 +82,19 @@ def _needs_double(matrix: np.ndarray) -> bool:
     return float_type(matrix[spread_rows(len(matrix))]) is np.float64 or not fits_single(matrix)
 
 
-def find_column(names: list[str] | None, count: int, wanted: Any, where: str) -> int:
-    """A column's position from its name, or from its index, which may count from the end."""
-    if isinstance(wanted, str):
-        index = wanted.removeprefix("-").isdecimal()  # as the command line gives one
-        for fold in (str, str.lower):
-            found = [i for i, name in enumerate(names or []) if fold(name) == fold(wanted.strip())]
-            if len(found) == 1:
-                return found[0]
-            if found and not index:
-                raise InputError(f"{where}: several columns are named {wanted!r}; give an index")
-        if not index:
-            cause = unknown("column", wanted, names) if names else None
-            raise InputError(f"{where}: {cause or f'no header, so no column named {wanted!r}'}")
-    elif not isinstance(wanted, int | np.integer):
-        raise InputError(f"{where}: expected a column's name or index, not {wanted!r:.40}")
-    if not -count <= int(wanted) < count:
-        raise InputError(f"{where}: no column {wanted}; the indices run from 0 to {count - 1}")
-    return int(wanted) % count
-
-
 def _select(columns: Columns, wanted: Any, where: str) -> np.ndarray:
-    """Positions among the features for names, indices, "first:last" ranges and "fou_*" patterns."""
-    names, chosen = columns.names or [], []
+    """Positions among the features."""
     features = {column: i for i, column in enumerate(columns.features.tolist())}
+    chosen = []
     items: Any = wanted if isinstance(wanted, list | tuple | range | np.ndarray) else [wanted]
     for item in items:
-        many = isinstance(item, str) and item not in names
-        if many and "*" in item:
-            found = [i for i in features if names and fnmatchcase(names[i], item)]
-        elif many and item.count(":") == 1:
-            first, last = (find_column(names, columns.count, e, where) for e in item.split(":"))
-            found = [i for i in range(first, last + 1) if i in features]
-        else:
-            found = [find_column(names, columns.count, item, where)]
-        if not found or found[0] not in features:
-            raise InputError(f"{where}: {item!r} names no feature column")
+        found = [
+            i for i in find_columns(columns.names, columns.count, item, where) if i in features
+        ]
+        if not found:
+            raise InputError(
+                f"{where}: {item!r} names no feature column; one that is left out needs `keep`"
+            )
         chosen += [features[i] for i in found]
     if not chosen:
         raise InputError(f"{where}: there are no columns in it")

@@ -15,7 +15,7 @@ Positive = Annotated[int, Field(gt=0)]
 
 
 class ColumnFile(Options):
-    """Labels or groups kept in a file of their own, row for row with the data."""
+    """Labels or groups kept in a file of their own, by id or row for row with the data."""
 
     file: Path
     column: int | str | None = None
@@ -37,6 +37,7 @@ class DataSpec(Options):
     header: bool | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str = "utf-8"
+    sheet: str | None = None
     image_shape: tuple[Positive, Positive] | None = None
     ink: Literal["dark", "light"] | None = None
     characters: bool | None = None  # whether to find a character in each picture; None: tell

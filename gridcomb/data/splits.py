@@ -11,6 +11,7 @@ from gridcomb.errors import InputError
 from gridcomb.splitting import Split, Units, deal_folds, stratified_order
 
 TEST_SHARE = 0.25
+LEAST_TESTED = 3  # samples of a class: one each for training, validation and test
 
 
 def split(dataset: Dataset, spec: DataSpec, seed: int, repeat: int = 0) -> list[Split]:
@@ -25,7 +26,7 @@ def split(dataset: Dataset, spec: DataSpec, seed: int, repeat: int = 0) -> list[
     if dataset.n_test:
         parts = iter([(np.arange(n), np.arange(n, len(dataset.y)))])
     else:
-        _require(dataset, np.arange(n), 3, "in all, for training, validation and test")
+        _require(dataset, np.arange(n), LEAST_TESTED, "for training, validation and test")
         parts = _resample(dataset, spec, rng)
     return [_split_of(dataset, *_validate(dataset, pool, spec, rng), test) for pool, test in parts]
 
@@ -88,13 +89,23 @@ def _resample(
             copies = _draw(dataset, units, rng)[units.of_row]
             yield np.repeat(rows, copies), rows[copies == 0]
     else:
-        k = spec.folds if spec.resampling == "k-fold" else len(units)
+        dealt = np.ones(len(units), bool)
+        dealt[units.of_row[untestable(dataset.y, units)[dataset.y]]] = False
+        count = int(dealt.sum())
+        k = spec.folds if spec.resampling == "k-fold" else max(2, count)
         within(f"data: {spec.resampling}", splits=k)
-        if k > len(units):
-            raise InputError(f"data: folds = {k}, but there are only {len(units)} to deal out")
-        folds = deal_folds(units.main_class, k, rng)[units.of_row]
+        if k > count:
+            raise InputError(f"data: folds = {k}, but there are only {count} to deal out")
+        folds = np.full(len(units), -1)
+        folds[dealt] = deal_folds(units.main_class[dealt], k, rng)
+        folds = folds[units.of_row]
         for fold in range(k):
             yield rows[folds != fold], rows[folds == fold]
+
+
+def untestable(y: np.ndarray, units: Units) -> np.ndarray:
+    """A mask of the classes that stay in training whole: they are tiny, or all in one group."""
+    return (np.bincount(y) < LEAST_TESTED) | (units.spread < 2)
 
 
 def _draw(dataset: Dataset, units: Units, rng: np.random.Generator) -> np.ndarray:
@@ -129,11 +140,15 @@ def _validate(
 
 
 def _require(dataset: Dataset, rows: np.ndarray, least: int, purpose: str) -> None:
+    """Small classes stay in training, but two classes and half of the rows must be left to judge."""
     counts = np.bincount(dataset.y[rows], minlength=len(dataset.classes))
-    if counts.min() < least:
+    large = counts[counts >= least]
+    if len(large) < 2 or large.sum() < len(rows) / 2:
         small = counts.argmin()
+        others = len(counts) - len(large) - 1
         raise InputError(
             f"{dataset.where}, sample {np.argmax(dataset.y == small) + 1}: "
             f"class {dataset.classes[small].item()!r} is too small: "
             f"it has {counts.min()} of the {least} samples needed {purpose}"
+            + (f"; so are {others:,} more of the {len(counts):,} classes" if others else "")
         )

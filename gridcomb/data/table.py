@@ -1,46 +1,21 @@
 """A table whose columns have no roles yet, and their conversion to numbers and labels."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from gridcomb.data.labels import as_labels
+from gridcomb.data.cells import MISSING, Cells, to_number
+from gridcomb.data.labels import ABSENT, as_labels, name_of
 from gridcomb.data.limits import check_shape
 from gridcomb.data.readers.arrays import fits_single, float_type, spread_rows
 from gridcomb.errors import InputError
 
-MISSING = {"", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
-_TRUTH = {"true": 1.0, "false": 0.0}
-_GROUPED = {
-    ".": re.compile(r"[+-]?[1-9]\d{0,2}([,'’\s]\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[+-]?[1-9]\d{0,2}([.'’\s]\d{3})+(,\d*)?"),
-}
-_MEND = "list the column under `ignore`, or name it as `label` or `groups`"
-
-
-def to_number(cell: Any, decimal: str) -> float:
-    """A cell's value as a spreadsheet may show it, or NaN if it has none."""
-    text = str(cell).strip().replace("−", "-")
-    if not isinstance(cell, str):
-        decimal = "."
-    if _GROUPED[decimal].fullmatch(text):
-        text = re.sub(rf"[^\d+\-{decimal}]", "", text)
-    if "_" in text or (decimal == "," and "." in text):
-        return np.nan
-    try:
-        return float(text.replace(decimal, "."))
-    except ValueError:
-        return _TRUTH.get(text.lower(), np.nan)
-
-
-def is_word(cell: str) -> bool:
-    """Whether text could be a name. "5%", "(8)" and dates are numbers in a form we do not read."""
-    lettered = any(map(str.isalpha, cell)) or not any(map(str.isdigit, cell))
-    return lettered and cell.lower() not in MISSING and np.isnan(to_number(cell, "."))
+_MOST_PROBLEMS = 10
+_MEND = "correct it or empty the cell, or list the column under `ignore` (--ignore)"
 
 
 @dataclass(frozen=True)
@@ -48,20 +23,32 @@ class Table:
     where: str
     frame: pd.DataFrame
     names: list[str] | None
-    place: Callable[[int], str]  # of a row, for messages; it may raise a more telling error
+    lines: np.ndarray | None = None  # of each row in its file
     decimal: str | None = None  # None where nothing in the table shows it
     notes: tuple[str, ...] = ()
     typed: bool = False  # whether text came as text, and not merely from a file
+    nominal: frozenset[int] = frozenset()  # columns that the source declares to be categories
+    outputs: tuple[int, ...] = ()  # columns that it declares to be the label
+    usual_label: int | None = None  # where its format has the label by convention
+    index: np.ndarray | None = None  # ids that are not in a column
 
     @classmethod
-    def from_frame(cls, frame: Any, where: str) -> Self:
-        frame = pd.DataFrame(frame)
+    def from_frame(cls, source: Any, where: str) -> Self:
+        """From a DataFrame, or from an array, whose columns have no names."""
+        named = isinstance(source, pd.DataFrame)
+        frame = source if named else pd.DataFrame(source, copy=False).infer_objects()
         if frame.empty:
             raise InputError(f"{where}: the table is empty")
         check_shape(where, *frame.shape)
-        named = any(isinstance(name, str | tuple) for name in frame.columns)
+        dtypes = list(frame.dtypes)
+        if any(dtype.kind == "c" for dtype in dtypes):
+            raise InputError(f"{where}: expected real numbers, not complex ones")
         names = [str(name).strip() for name in frame.columns] if named else None
-        return cls(where, frame, names, lambda row: f"{where}, row {row}", typed=True)
+        nominal = frozenset(i for i, d in enumerate(dtypes) if isinstance(d, pd.CategoricalDtype))
+        # An unnamed index of numbers is only what shuffling and filtering left behind.
+        keyed = frame.index.nlevels == 1 and (frame.index.name or frame.index.dtype.kind == "O")
+        index = Cells(frame.index.to_series(), ".", False).ids() if keyed else None
+        return cls(where, frame, names, typed=True, nominal=nominal, index=index)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -70,72 +57,115 @@ class Table:
     def width(self) -> int:
         return self.frame.shape[1]
 
-    def title(self, column: int) -> str:
-        name = self.names[column] if self.names else ""
-        if name and not name.isdecimal():
-            return f"column {name!r:.40}"
-        return "the last column" if column == self.width - 1 else f"column {column}"
+    @cached_property
+    def columns(self) -> list[Cells]:
+        return [
+            Cells(series, self.decimal or ".", i in self.nominal)
+            for i, (_, series) in enumerate(self.frame.items())
+        ]
 
-    def text_columns(self) -> list[int]:
-        """The columns that mostly hold words. A stray word among numbers is a fault instead."""
+    def name(self, column: int) -> str | None:
+        return self.names[column] if self.names else None
+
+    def title(self, column: int) -> str:
+        return f"column {self.short_title(column)}"
+
+    def short_title(self, column: int) -> str:
+        name = self.name(column)
+        return f"{name[:60]!r}" if name and not name.isdecimal() else str(column)
+
+    def place(self, row: int) -> str:
+        return f"{self.where}, {f'row {row}' if self.lines is None else f'line {self.lines[row]}'}"
+
+    def problems(
+        self, columns: Sequence[int], rows: np.ndarray | bool = True, mend: str = _MEND
+    ) -> list[str]:
+        """For each column that should be numbers, the first of `rows` that holds something else."""
         found = []
-        for column, dtype in enumerate(self.frame.dtypes):
-            if dtype.kind not in "iuf":
-                cells = self.frame.iloc[spread_rows(len(self)), column].dropna()
-                filled = [text for c in cells if (text := str(c).strip()).lower() not in MISSING]
-                if 2 * sum(map(is_word, filled)) > len(filled):
-                    found.append(column)
+        for column in columns:
+            cells = self.columns[column]
+            if (faults := cells.faults() & rows).any():
+                row, more = int(faults.argmax()), int(faults.sum()) - 1
+                if np.isinf(cells.numbers[row]):
+                    cause = "the value is infinite"
+                else:
+                    wanted = "a date like 2024-12-31" if cells.kind == "dates" else "a number"
+                    cause = f"{name_of(cells.series.iloc[row])!r:.40} is not {wanted}"
+                if more:
+                    cause += f" (and {more:,} more below it)"
+                found.append(f"{self.place(row)}, {self.title(column)}: {cause}; {mend}")
         return found
 
-    def sample(self, rows: int) -> np.ndarray:
-        """Evenly spread rows as numbers, with NaN for whatever is not one."""
-        return np.column_stack(self._floats(self.frame.iloc[:: max(1, len(self) // rows)]))
-
-    def _floats(self, frame: pd.DataFrame) -> list[np.ndarray]:
-        def floats(cells: pd.Series) -> np.ndarray:
-            if cells.dtype.kind in "biuf":
-                return cells.to_numpy(float, na_value=np.nan)
-            codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-            return np.array([to_number(cell, self.decimal or ".") for cell in distinct])[codes]
-
-        return [floats(cells) for _, cells in frame.items()]
-
-    def numbers(
-        self, columns: Sequence[int], narrow: bool = False, mend: str = _MEND
+    def matrix(
+        self, columns: Sequence[int], categories: Mapping[int, np.ndarray], narrow: bool = False
     ) -> np.ndarray:
-        """Finite numbers as (row, column): in float64, or if `narrow` in the least that serves."""
-        if not len(columns):
-            raise InputError(f"{self.where}: there are no feature columns")
-        arrays = self._floats(self.frame.iloc[:, list(columns)])
-        rows = np.column_stack([array[spread_rows(len(self))] for array in arrays])
-        matrix = _side_by_side(arrays, float_type(rows) if narrow else float)
-        if fits_single(matrix):
-            return matrix
-        matrix = _side_by_side(arrays, float)
-        if (finite := np.isfinite(matrix)).all():
-            return matrix
-        row, at = (int(i) for i in np.unravel_index(finite.argmin(), matrix.shape))
-        cell = self.frame.iloc[row, columns[at]]
-        if np.isinf(matrix[row, at]):
-            cause = "the value is infinite"
-        elif str(cell).strip().lower() in MISSING:
-            cause = "the value is missing"
-        else:
-            cause = f"{str(cell)!r:.40} is not a number"
-        if not np.isfinite(matrix[:, at]).any():
-            cause += f"; {mend}"
-        raise InputError(f"{self.place(row)}, {self.title(columns[at])}: {cause}")
+        """(row, column) with NaN for holes: in float64, or if `narrow` in the least that serves."""
+        arrays = [
+            self.columns[i].codes(categories[i]) if i in categories else self.columns[i].numbers
+            for i in columns
+        ]
+        rows = np.array([array[spread_rows(len(self))] for array in arrays]).T
+        if narrow and float_type(rows) is np.float32:
+            if fits_single(matrix := _side_by_side(arrays, np.float32)):
+                return matrix
+        return _side_by_side(arrays, float)
 
-    def labels(self, column: int, kind: str = "label") -> np.ndarray:
-        codes, distinct = pd.factorize(self.frame.iloc[:, column], use_na_sentinel=False)
+    def numbers(self, columns: Sequence[int], mend: str = _MEND) -> np.ndarray:
+        """Columns that must be finite numbers throughout, as (row, column)."""
+        if not len(columns):
+            raise InputError(f"{self.where}: there are no columns of numbers")
+        refuse(self.problems(columns, mend=mend))
+        matrix = self.matrix(columns, {})
+        if (holes := np.isnan(matrix)).any():
+            row, at = np.argwhere(holes)[0]
+            raise InputError(f"{self.place(row)}, {self.title(columns[at])}: the value is missing")
+        return matrix
+
+    def labels(self, column: int, kind: str = "label", optional: bool = False) -> np.ndarray:
+        """If `optional`, missing ones are masked, and otherwise refused."""
+        codes, distinct = self.columns[column].distinct
 
         def place(code: int) -> str:
             return f"{self.place(int(np.argmax(codes == code)))}, {self.title(column)}"
 
-        found = as_labels(np.asarray(distinct), self.where, place, kind, self.typed)
-        if found.dtype.kind == "U" and not self.typed:
-            _refuse_damage(found.tolist(), kind, place)
-        return found[codes]
+        if distinct.dtype == object and not self.typed:
+            names = [name_of(value) for value in distinct]
+            for i in (i for i, name in enumerate(names) if "\n" in name):
+                raise InputError(
+                    f"{place(i)}: the {kind} runs over several lines; is a quote open?"
+                )
+            distinct = np.where(_stand_for_none(names), None, distinct)
+        found = as_labels(distinct, self.where, place, kind, self.typed, optional=True)
+        unknown = np.append(np.ma.getmaskarray(found), True)[codes]
+        values = np.ma.getdata(found)[codes] if len(found) else np.zeros(len(self), int)
+        if not unknown.any():
+            return values
+        if optional:
+            return np.ma.array(values, mask=unknown)
+        row = int(unknown.argmax())
+        raise InputError(f"{self.place(row)}, {self.title(column)}: the {kind} is missing")
+
+
+def refuse(problems: Sequence[str]) -> None:
+    """Raise one error for all of a file's problems, if it has any."""
+    if len(problems) == 1:
+        raise InputError(problems[0])
+    if problems:
+        listed = [f"({i}) {text}" for i, text in enumerate(problems[:_MOST_PROBLEMS], 1)]
+        if len(problems) > _MOST_PROBLEMS:
+            listed.append(f"And {len(problems) - _MOST_PROBLEMS:,} more")
+        raise InputError(f"{len(problems):,} problems. {'. '.join(listed)}")
+
+
+def _stand_for_none(names: list[str]) -> list[bool]:
+    """Among numbers "none" marks a gap. Among words it is a class, as "NA" is among "EU", "AS"."""
+    rest = [name for name in names if name.lower() not in MISSING]
+    marks = set(ABSENT)
+    if len(rest) > 1 and not any(np.isnan(to_number(name, ".")) for name in rest):
+        marks = MISSING
+    elif rest and all(len(name) == 2 and name.isalpha() and name.isupper() for name in rest):
+        marks.remove("na")
+    return [name.lower() in marks for name in names]
 
 
 def _side_by_side(arrays: list[np.ndarray], dtype: type) -> np.ndarray:
@@ -147,14 +177,3 @@ def _side_by_side(arrays: list[np.ndarray], dtype: type) -> np.ndarray:
                 tile = [array[top : top + 3000] for array in arrays[left : left + 64]]
                 matrix[top : top + 3000, left : left + 64] = np.array(tile, dtype).T
     return matrix
-
-
-def _refuse_damage(names: list[str], kind: str, place: Callable[[int], str]) -> None:
-    """Faults in a file that would otherwise pass for one more class."""
-    worded = [i for i, name in enumerate(names) if np.isnan(to_number(name, "."))]
-    for i in worded:
-        if "\n" in names[i]:
-            raise InputError(f"{place(i)}: the {kind} runs over several lines; is a quote open?")
-        # Among words, "NA" or "none" may well be a class; among numbers it marks a gap.
-        if names[i].lower() in MISSING and len(worded) == 1 and len(names) > 2:
-            raise InputError(f"{place(i)}: the {kind} is missing ({names[i]!r})")

@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from gridcomb.data.labels import as_labels
+from gridcomb.data.labels import as_labels, is_one_hot
 from gridcomb.data.limits import check_shape, within
 from gridcomb.data.readers.files import DAMAGE, unreadable
 from gridcomb.errors import InputError, unknown
@@ -26,6 +26,7 @@ class Bundle(NamedTuple):
     sources: dict[str, Any]
     labels: np.ndarray | None = None
     groups: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
 
 
 def load_numpy(path: Path) -> np.ndarray | dict[str, np.ndarray]:
@@ -70,7 +71,13 @@ def unbundle(items: Mapping[Any, Any], where: str, label: Any, groups: Any) -> B
             raise InputError(f"{where}: {unknown('array', name, items)}")
         found = [name] if isinstance(name, str) else [lower[n] for n in usual if n in lower]
         flat = [key for key in found if key == name or not _is_table(items[key])]
-        return as_labels(items.pop(flat[0]), f"{where}, {flat[0]}", kind=kind) if flat else None
+        flat += [
+            key for key in found if np.ndim(items[key]) == 2 and is_one_hot(np.asarray(items[key]))
+        ]
+        if not flat:
+            return None
+        place = f"{where}, {flat[0]}"
+        return as_labels(items.pop(flat[0]), place, kind=kind, optional=kind == "label")
 
     labels, group_names = take(label, LABEL_NAMES, "label"), take(groups, ("groups",), "group")
     main = [lower[name] for name in _SAMPLE_NAMES if name in lower and lower[name] in items]
@@ -105,7 +112,7 @@ def as_numbers(values: Any, where: str) -> np.ndarray:
 
 
 def as_samples(values: Any, where: str) -> np.ndarray:
-    """Finite numbers as (sample, column) or (sample, height, width). Colour becomes grey."""
+    """A table, which may have holes, or images (sample, height, width). Colour becomes grey."""
     array = as_numbers(values, where)
     if array.ndim == 4 and array.shape[3] not in (1, 3) and array.shape[1] in (1, 3):
         array = np.moveaxis(array, 1, 3)
@@ -117,15 +124,16 @@ def as_samples(values: Any, where: str) -> np.ndarray:
         )
     within(where, rows=len(array), values=array.size)
     within(where, **{"columns" if array.ndim == 2 else "pixels": array[0].size})
-    check_finite(array, where)
+    check_finite(array, where, holes=array.ndim == 2)
     if coloured:
         return array[..., 0] if array.shape[3] == 1 else array @ _LUMA
     return array.view(np.uint8) if array.dtype == bool else array
 
 
-def check_finite(array: np.ndarray, where: str) -> None:
-    if array.dtype.kind == "f" and not (finite := np.isfinite(array)).all():
-        at = [int(i) for i in np.unravel_index(finite.argmin(), array.shape)]
+def check_finite(array: np.ndarray, where: str, holes: bool = False) -> None:
+    """Refuse infinite values, and NaN unless `holes` are allowed."""
+    if array.dtype.kind == "f" and (bad := np.isinf(array) if holes else ~np.isfinite(array)).any():
+        at = [int(i) for i in np.unravel_index(bad.argmax(), array.shape)]
         cause = "missing (NaN)" if np.isnan(array[tuple(at)]) else "infinite"
         raise InputError(f"{where}: the value at {at} is {cause}")
 
@@ -138,7 +146,9 @@ def spread_rows(count: int) -> slice:
 def float_type(rows: np.ndarray) -> type:
     """float32, unless it would blur a column with a large offset or fail to hold its squares."""
     ranked = np.sort(rows.astype(float), axis=0)
-    least, low, middle, high, most = ranked[np.linspace(0, len(rows) - 1, 5).round().astype(int)]
+    last = len(rows) - 1 - np.count_nonzero(np.isnan(ranked), axis=0)
+    quartiles = np.linspace(0, last, 5).round().astype(int)
+    least, low, middle, high, most = np.take_along_axis(ranked, quartiles, axis=0)
     if not fits_single(ranked):
         return np.float64
     spread = np.where(high > low, high - low, most - least)
@@ -147,6 +157,5 @@ def float_type(rows: np.ndarray) -> type:
 
 
 def fits_single(values: np.ndarray) -> bool:
-    return bool(
-        values.min(initial=0) >= -_LARGEST_SINGLE and values.max(initial=0) <= _LARGEST_SINGLE
-    )
+    least, most = (f.reduce(values, axis=None, initial=0) for f in (np.fmin, np.fmax))
+    return bool(least >= -_LARGEST_SINGLE and most <= _LARGEST_SINGLE)

@@ -3,27 +3,24 @@
 import io
 import re
 from collections import Counter
-from itertools import islice, zip_longest
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
+from gridcomb.data.cells import is_word, to_number
 from gridcomb.data.dataset import Columns
 from gridcomb.data.labels import folded
-from gridcomb.data.limits import check_shape
 from gridcomb.data.readers import dialect
 from gridcomb.data.readers.arrays import LABEL_NAMES
+from gridcomb.data.readers.body import Form, read_body
 from gridcomb.data.readers.dialect import Row, is_number
 from gridcomb.data.readers.files import count_lines
-from gridcomb.data.roles import named_label, row_numbers
-from gridcomb.data.shaping import find_column
-from gridcomb.data.table import Table, is_word, to_number
+from gridcomb.data.table import Table
 from gridcomb.errors import InputError
-
-# As a float, a cell such as 007 or a long identifier would lose its spelling.
-_KEEP_AS_TEXT = re.compile(r"0\d+|\d{16,}")
 
 
 def parse_table(
@@ -32,8 +29,55 @@ def parse_table(
     header: bool | None = None,
     decimal: str | None = None,
     like: Columns | None = None,
+    delimiters: str = dialect.DELIMITERS,
 ) -> Table:
-    delimiter, rows = dialect.first_rows(path, text)
+    return next(parse_batches(path, [text], header, decimal, like, delimiters))
+
+
+def parse_batches(
+    path: Path,
+    pieces: Iterable[bytes],
+    header: bool | None = None,
+    decimal: str | None = None,
+    like: Columns | None = None,
+    delimiters: str = dialect.DELIMITERS,
+) -> Iterator[Table]:
+    """A table for each piece of a file. Pieces end where rows do, and the first shows the form."""
+    text = next(pieces := iter(pieces))
+    first = partial(_first, path, header=header, decimal=decimal, like=like, delimiters=delimiters)
+    table, form = _with_single_tabs(text, first)
+    margin = _margin(table, like)
+    yield _without_margin(table, margin)
+    line = 1
+    for piece in pieces:
+        line, text = line + count_lines(text), piece
+        if body := list(islice(dialect.rows_of(path, text, form.delimiter, line), 200)):
+            if form.decimal is None:
+                form = form._replace(decimal=_decimal(path, text, body, form.delimiter, like))
+            table = _with_single_tabs(text, partial(read_body, path, form=form, first=line))
+            yield _without_margin(table, margin)
+
+
+def _with_single_tabs(text: bytes, read: Any) -> Any:
+    """Tabs doubled to align some rows count once, if nothing else gives the rows one length."""
+    try:
+        return read(text)
+    except InputError:
+        if b"\t\t" in text:
+            with suppress(InputError):
+                return read(re.sub(rb"\t\t+", b"\t", text))
+        raise
+
+
+def _first(
+    path: Path,
+    text: bytes,
+    header: bool | None,
+    decimal: str | None,
+    like: Columns | None,
+    delimiters: str,
+) -> tuple[Table, Form]:
+    delimiter, rows = dialect.first_rows(path, text, delimiters)
     rows = dialect.without_title(rows, delimiter)
     if header is None:
         header = dialect.has_header(rows, like)
@@ -44,14 +88,19 @@ def parse_table(
             + (f", in which {odd[-1]!r:.40} is not a number" if odd else "")
             + "; set `header` to true or false (--header, --no-header)"
         )
-    if decimal is None:
-        try:
-            decimal = dialect.decimal_mark(path, text, rows[header:], delimiter)
-        except InputError:
-            if like is None or like.decimal is None:
-                raise
-            decimal = like.decimal
-    return _read(path, text, delimiter, rows, header, decimal)
+    decimal = decimal or _decimal(path, text, rows[header:], delimiter, like)
+    return _read(path, text, delimiter, rows, header, decimal, like)
+
+
+def _decimal(
+    path: Path, text: bytes, body: list[Row], delimiter: str, like: Columns | None
+) -> str | None:
+    try:
+        return dialect.decimal_mark(path, text, body, delimiter)
+    except InputError:
+        if like is None or like.decimal is None:
+            raise
+        return like.decimal
 
 
 def parse_outputs(path: Path, text: bytes) -> Table:
@@ -67,26 +116,28 @@ def parse_outputs(path: Path, text: bytes) -> Table:
     return parse_table(path, text, classes or bool(dialect.has_header(rows, None)))
 
 
-def parse_column(path: Path, text: bytes, column: int | str | None, kind: str) -> np.ndarray:
-    """Labels or groups from a file of their own.
+def parse_column(path: Path, text: bytes, spaces: bool) -> Table:
+    """A file of labels or groups. Unless `spaces` may separate columns, they are part of a name.
 
     A wrong call on the header cannot pass unseen here, since the count would then be off.
     """
-    delimiter, rows = dialect.first_rows(path, text, spaces=column is not None)
+    delimiters = dialect.DELIMITERS if spaces or _has_ids(text) else dialect.DELIMITERS.strip(" ")
+    delimiter, rows = dialect.first_rows(path, text, delimiters)
     rows = dialect.without_title(rows, delimiter)
     if dialect.usual_width(rows) == 1:
         lead = _lead([row.cells[0] for row in dialect.rows_of(path, text, delimiter)])
         header, rows = lead > 0, rows[max(0, lead - 1) :]
     else:
-        header = bool(dialect.has_header(rows, None))
-    table = _read(path, text, delimiter, rows, header, None)
-    if column is not None:
-        return table.labels(find_column(table.names, table.width, column, str(path)), kind)
-    others = sorted(set(range(table.width)) - set(row_numbers(table)))
-    found = others[0] if len(others) == 1 else named_label(table) if kind == "label" else None
-    if found is None:
-        raise InputError(f"{path}: cannot tell which column holds the {kind}s; set `column`")
-    return table.labels(found, kind)
+        header = dialect.has_header(rows, None) is not False and not rows[0].numbers
+        header = header or bool(dialect.has_header(rows, None))
+    table = _read(path, text, delimiter, rows, header, None, None)[0]
+    return _without_margin(table, _margin(table, None))
+
+
+def _has_ids(text: bytes) -> bool:
+    """Whether lines are like `7.png cat`: two words, of which the first never recurs."""
+    lines = [line.split() for line in text[:20_000].splitlines()[:-1]]
+    return all(len(words) == 2 for words in lines) and len({w[0] for w in lines}) == len(lines) > 5
 
 
 def _lead(cells: list[str]) -> int:
@@ -101,8 +152,14 @@ def _lead(cells: list[str]) -> int:
 
 
 def _read(
-    path: Path, text: bytes, delimiter: str, rows: list[Row], header: bool, decimal: str | None
-) -> Table:
+    path: Path,
+    text: bytes,
+    delimiter: str,
+    rows: list[Row],
+    header: bool,
+    decimal: str | None,
+    like: Columns | None,
+) -> tuple[Table, Form]:
     body = rows[header:]
     if not body:
         raise InputError(f"{path}: there are no samples below the header")
@@ -117,76 +174,28 @@ def _read(
             )
         width = max(width, len(names))
         names = names + [""] * (width - len(names))
-    check_shape(path, count_lines(text), width)
+    elif like and width < (raw := min(row.raw for row in body)) <= like.count:
+        width = raw  # the last columns are empty so far
+    form = Form(delimiter, width, names, decimal)
+    notes = []
+    if any(line.strip(b",;\t| \n") for line in islice(io.BytesIO(text), rows[0].line - 1)):
+        notes.append(f"The lines above line {rows[0].line} of {path.name} were skipped.")
+    if header and 2 * rows[0].numbers > width:
+        notes.append(f"Line {rows[0].line} of {path.name} was read as a header of numbers.")
+    return replace(read_body(path, text, form, start=body[0].line), notes=tuple(notes)), form
 
-    def samples() -> Any:
-        return (row for row in dialect.rows_of(path, text, delimiter) if row.line >= body[0].line)
 
-    def check(row: Row) -> str:
-        if len(row.cells) > width or row.raw < width:
-            found = len(row.cells)
-            raise InputError(f"{path}, line {row.line}: expected {width} cells, found {found}")
-        return f"{path}, line {row.line}"
-
-    def place(index: int) -> str:
-        return check(next(islice(samples(), index, None), body[-1]))
-
-    for row in body[:-1] or body:
-        check(row)
-    try:
-        frame = _frame(text, delimiter, body, width, decimal)
-    except pd.errors.ParserError as error:
-        last = [check(row) for row in samples()][-1]
-        cause = "a quote is never closed" if "EOF inside" in str(error) else None
-        raise InputError(f"{last}: {cause}" if cause else f"{path}: {error}".strip()) from None
-    if frame[width - 1].hasnans:
-        frame = frame.dropna(how="all")
-        for row in samples() if frame[width - 1].hasnans else ():  # pandas pads short rows
-            check(row)
-    if (overlong := frame.iloc[:, width:].notna().any(axis=1).to_numpy()).any():
-        place(int(overlong.argmax()))
-    # A sheet's table may start a few columns in.
+def _margin(table: Table, like: Columns | None) -> int:
+    """A sheet's table may start a few columns in. In a later file those may be holes instead."""
+    most = table.width - (like.count if like and not table.names else 1)
     margin = 0
-    while margin < width - 1 and not (names and names[margin]) and frame[margin].isna().all():
+    while margin < most and not table.name(margin) and table.frame[margin].isna().all():
         margin += 1
-    skipped = sum(bool(line.strip()) for line in islice(io.BytesIO(text), rows[0].line - 1))
-    notes = [f"lines above line {rows[0].line} skipped"] * bool(skipped)
-    notes += ["a header of numbers"] * (header and 2 * rows[0].numbers > width)
-    frame, names = frame.iloc[:, margin:width], names and names[margin:]
-    return Table(str(path), frame, names, place, decimal, tuple(notes))
+    return margin
 
 
-def _frame(
-    text: bytes, delimiter: str, body: list[Row], width: int, decimal: str | None
-) -> pd.DataFrame:
-    raw_width = max(width, *(row.raw for row in body))
-    words: dict[int, Any] = {}
-    sample = [row.cells for row in body[:: max(1, len(body) // 40)]]
-    for i, cells in enumerate(zip_longest(*sample, fillvalue="0")):
-        distinct = set(cells)
-        if decimal == delimiter or any(
-            _KEEP_AS_TEXT.fullmatch(c) or not is_number(c) for c in distinct
-        ):
-            words[i] = "category" if len(distinct) < 0.75 * len(cells) else object
-    start = sum(map(len, islice(io.BytesIO(text), body[0].line - 1)))
-
-    def read(**settings: Any) -> pd.DataFrame:
-        stream = io.BytesIO(text)
-        stream.seek(start)
-        return pd.read_csv(
-            stream,
-            sep=r"\s+" if delimiter == " " else delimiter,
-            names=range(raw_width),
-            decimal="." if delimiter == "," else decimal or ".",
-            skipinitialspace=b" " in text,
-            keep_default_na=False,
-            na_values=[""],
-            **settings,
-        )
-
-    try:
-        return read(dtype=dict.fromkeys(range(raw_width), float) | words)
-    except pd.errors.ParserError:
-        raise
-    except ValueError:  # a column of numbers holds something else further down
-        return read(dtype=words, low_memory=False)
+def _without_margin(table: Table, margin: int) -> Table:
+    if not margin:
+        return table
+    names = table.names and table.names[margin:]
+    return replace(table, frame=table.frame.iloc[:, margin:], names=names)

@@ -13,12 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gridcomb.data.cells import is_word, to_number
 from gridcomb.data.dataset import Columns
+from gridcomb.data.labels import ABSENT
 from gridcomb.data.limits import LIMITS, within
 from gridcomb.data.readers.arrays import LABEL_NAMES
-from gridcomb.data.table import is_word, to_number
 from gridcomb.errors import InputError
 
+DELIMITERS = ",\t;| "
 _NUMBER = re.compile(r"[+\-−]?(\d+([.,'’\xa0\u202f]\d+)*\.?|[.,]\d+)([eE][+-]?\d+)?")
 _SURE_COUNT = 8  # a first row that counts this far is column numbers, whatever lies below it
 _LIKELY_COUNT = 5  # and this far, if the samples are unlike it
@@ -43,12 +45,16 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def rows_of(path: Path, text: bytes, delimiter: str) -> Iterator[Row]:
+def rows_of(
+    path: Path, text: bytes, delimiter: str, first: int = 1, offset: int = 0
+) -> Iterator[Row]:
     """The rows that are not empty. A space as `delimiter` stands for any run of white space."""
-    lines = (line.decode() for line in io.BytesIO(text))
+    stream = io.BytesIO(text)
+    stream.seek(offset)
+    lines = (line.decode() for line in stream)
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
+    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), first
     try:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
@@ -56,12 +62,12 @@ def rows_of(path: Path, text: bytes, delimiter: str) -> Iterator[Row]:
                 cells.pop()
             if cells:
                 yield Row(line, cells, len(raw))
-            line = reader.line_num + 1
+            line = reader.line_num + first
     except csv.Error:
         raise InputError(f"{path}, line {line}: a cell does not end; is a quote open?") from None
 
 
-def first_rows(path: Path, text: bytes, spaces: bool = True) -> tuple[str, list[Row]]:
+def first_rows(path: Path, text: bytes, delimiters: str = DELIMITERS) -> tuple[str, list[Row]]:
     """The delimiter that yields the most numbers, and the first rows as it splits them."""
     lines, size = [], 0
     for line in io.BytesIO(text):
@@ -73,8 +79,8 @@ def first_rows(path: Path, text: bytes, spaces: bool = True) -> tuple[str, list[
             break
     head = b"".join(lines)
     candidates = {}
-    for delimiter in ",\t;| " if spaces else ",\t;|":
-        if delimiter == "," or delimiter.encode() in head:
+    for delimiter in delimiters:
+        if delimiter == delimiters[0] or delimiter.encode() in head:
             with suppress(InputError):
                 if rows := list(islice(rows_of(path, head, delimiter), 200)):
                     candidates[delimiter] = rows
@@ -82,20 +88,24 @@ def first_rows(path: Path, text: bytes, spaces: bool = True) -> tuple[str, list[
         list(rows_of(path, head, ","))
         raise InputError(f"{path}: there are no rows in this file")
 
-    def merit(delimiter: str) -> tuple[bool, float, bool]:
+    def merit(delimiter: str) -> tuple[bool, bool, float, bool]:
         rows = candidates[delimiter][-30:]
+        alike = Counter(row.raw for row in rows).most_common(1)[0][1] / len(rows)
         # Spaces and commas also occur within cells, so they need a clear lead.
         numbers = sum(row.numbers for row in rows) / (2 if delimiter == " " else 1)
-        splits = usual_width(rows) > 1 and (delimiter != " " or numbers > 0)
-        return splits, numbers, splits == (delimiter != ",")
+        splits = usual_width(rows) > 1 and (delimiter != " " or numbers > 0 or alike == 1)
+        return splits, splits and alike > 0.6, numbers, splits == (delimiter not in ", ")
 
     delimiter = max(candidates, key=merit)
     return delimiter, candidates[delimiter]
 
 
 def usual_width(rows: list[Row]) -> int:
-    samples = [row for row in rows if row.numbers and not row.comment] or rows
-    return Counter(len(row.cells) for row in samples).most_common(1)[0][0]
+    """Empty cells at the end count as far as the samples have them and some row fills them."""
+    samples = [row for row in rows if row.numbers and not row.comment]
+    samples = samples if 10 * len(samples) > len(rows) else rows
+    raw = Counter(row.raw for row in samples).most_common(1)[0][0]
+    return max(len(row.cells) for row in rows if row.raw == raw)
 
 
 def without_title(rows: list[Row], delimiter: str) -> list[Row]:
@@ -106,6 +116,12 @@ def without_title(rows: list[Row], delimiter: str) -> list[Row]:
         filled = 1 + sum(map(bool, row.cells[1:]))  # a column of row names has no name
         # "#DIV/0!" and the class "#" start samples, not comments.
         sample = len(row.cells) == width and 2 * row.numbers >= width
+        if (
+            row.raw >= width
+            and row.numbers
+            and any(_same_kinds(row, other) for other in rows[-20:])
+        ):
+            return sample or not row.comment  # a sample, however many holes it has
         return (sample or not row.comment) and 2 * filled > width and len(row.cells) >= width - 1
 
     def wordy(row: Row) -> bool:
@@ -130,19 +146,32 @@ def without_title(rows: list[Row], delimiter: str) -> list[Row]:
     return rows[start:]
 
 
+def _same_kinds(row: Row, other: Row) -> bool:
+    """Whether two rows have their numbers in the same places, where both have anything."""
+    pairs = [pair for pair in zip(row.cells, other.cells, strict=False) if all(pair)]
+    return len(pairs) > 1 and all(is_number(one) == is_number(two) for one, two in pairs)
+
+
 def has_header(rows: list[Row], like: Columns | None) -> bool | None:
     """Whether the first row names the columns; None if that cannot be told."""
     first, body = rows[0].cells, [row.cells for row in rows[1:50]]
     if like and like.names:
         unlabelled = [name for i, name in enumerate(like.names) if i != like.label]
-        if first in (like.names, unlabelled):
+        known = {name.lower() for name in like.names if is_word(name)}
+        if first in (like.names, unlabelled) or 2 * sum(c.lower() in known for c in first) > len(
+            first
+        ):
             return True
+    if like and any(cell in names for names in like.categories for cell in first if is_word(cell)):
+        return False
     below = [[row[i] for row in body if i < len(row)] for i in range(len(first))]
+    below = [[cell for cell in cells if cell.lower() not in ABSENT] for cells in below]
     numeric = [i for i, cells in enumerate(below) if 2 * sum(map(is_number, cells)) > len(cells)]
     words = [i for i in numeric if is_word(first[i])]
     fresh = [cell for cell, cells in zip(first, below, strict=True) if cell not in cells]
     if not rows[0].numbers:
-        return any(map(is_word, fresh))
+        # Above numbers a word is a name. Above words it is one if it does not come again.
+        return bool(words) or (any(map(is_word, fresh)) and 2 * len(set(fresh)) > len(first))
     if len(words) > max(1, len(numeric) / 2):
         return True
     numbered = [first[i] for i in numeric if is_number(first[i])]
@@ -164,6 +193,9 @@ def has_header(rows: list[Row], like: Columns | None) -> bool | None:
         return None
     if first in body or any(cell in below[i] for i, cell in enumerate(first) if i not in numeric):
         return False  # it, or its label, comes again below
+    few = [cells for i, cells in enumerate(below) if i not in numeric and len(cells) > 30]
+    if sum(len(set(cells)) < len(cells) / 5 for cells in few) > (0 if ordered else 1):
+        return None  # its words stand above categories, and are none of them
     steps = np.diff(values[:-1] if len(numbered) == len(first) else values)
     even = len(steps) >= 4 and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.05)
     return None if even or count >= max(2, len(numbered) - 1) else False

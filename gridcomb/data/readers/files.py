@@ -1,9 +1,11 @@
 """A file's bytes, decompressed, and its text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -19,6 +21,8 @@ from gridcomb.errors import InputError
 
 DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, NotImplementedError)
 _PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_QUOTED = re.compile(rb'"(?<![^,;\t| \n]")(?:[^"]++|"")*+(")?')
+BATCH_BYTES = 2**23
 _CHUNK = 2**17
 _UNCHECKED = 2**27  # bytes that may be unpacked before the whole size is known
 
@@ -71,23 +75,61 @@ def hidden(path: Path) -> bool:
 
 def as_utf8(path: Path, chunks: Iterable[bytes], encoding: str = "utf-8") -> bytes:
     """Text as UTF-8 with plain line ends."""
-    text, newlines = io.BytesIO(), io.IncrementalNewlineDecoder(None, translate=True)
+    return b"".join(decoded(path, chunks, encoding))
+
+
+def decoded(path: Path, chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
+    """`as_utf8`, piece by piece."""
+    newlines, line = io.IncrementalNewlineDecoder(None, translate=True), 1
     try:
-        for piece in webencodings.iter_decode(chunks, encoding, errors="strict")[0]:
-            text.write(newlines.decode(piece).encode())
-    except LookupError:
-        raise InputError(f"{path}: unknown `encoding` {encoding!r}") from None
-    except UnicodeDecodeError as error:
-        line = (text.getvalue() + error.object[: error.start]).count(b"\n") + 1
+        for text in webencodings.iter_decode(chunks, _codec(path, encoding), errors="strict")[0]:
+            piece = newlines.decode(text).encode()
+            if (at := piece.find(b"\0")) >= 0:
+                line += piece.count(b"\n", 0, at)
+                raise InputError(
+                    f"{path}, line {line}: a NUL byte; the file is damaged, or is not text"
+                )
+            line += count_lines(piece)
+            yield piece
+    except UnicodeError as error:
+        line += (
+            error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
+        )
         raise InputError(
-            f"{path}, line {line}: this is not {error.encoding} text; save it as UTF-8, "
+            f"{path}, line {line}: this is not {encoding} text; save it as UTF-8, "
             'or set `encoding`, such as "windows-1252"'
         ) from None
-    content = text.getvalue()
-    if (at := content.find(b"\0")) >= 0:
-        line = content.count(b"\n", 0, at) + 1
-        raise InputError(f"{path}, line {line}: a NUL byte; the file is damaged, or is not text")
-    return content
+
+
+def whole_rows(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """The same text in pieces of a few megabytes, each ending at a line end outside quotes."""
+    held, size = bytearray(), BATCH_BYTES
+    for piece in pieces:
+        held += piece
+        if len(held) < size:
+            continue
+        end = held.rfind(b"\n") + 1
+        # A quote within a cell, as in 5'11", opens nothing.
+        opened = _QUOTED.finditer(held, 0, end) if b'"' in held else ()
+        if (last := max(opened, key=re.Match.start, default=None)) and not last[1]:
+            end = held.rfind(b"\n", 0, last.start()) + 1
+        if end:
+            yield bytes(held[:end])
+            del held[:end]
+        size = len(held) + BATCH_BYTES
+    if held:
+        yield bytes(held)
+
+
+def _codec(path: Path, encoding: str) -> webencodings.Encoding:
+    """By its name on the web or in Python."""
+    if known := webencodings.lookup(encoding):
+        return known
+    try:
+        "".encode(encoding)  # which refuses codecs that are not for text
+    except (LookupError, ValueError):
+        raise InputError(f"{path}: unknown `encoding` {encoding!r}") from None
+    return webencodings.Encoding(encoding, codecs.lookup(encoding))
 
 
 def count_lines(text: bytes) -> int:

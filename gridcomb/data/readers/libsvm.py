@@ -41,13 +41,20 @@ def parse_libsvm(path: Path, text: bytes, like: Columns | None) -> Part:
 
     within(path, rows=count_lines(text))
     try:
-        sparse, names = _parse(text)
+        sparse, names, queries = _parse(text)
     except _FAULTS:
-        sparse, names = _parse_by_line(path, text)
-    labels = None if names is None else as_labels(names, str(path), place, typed=False)
+        sparse, names, queries = _parse_by_line(path, text)
+    labels = as_labels(names, str(path), place, typed=False, optional=True)
+    if len(queries) not in (0, len(labels)):
+        raise InputError(f"{path}: only {len(queries):,} of {len(labels):,} lines have a qid")
     zeros = sparse.indices == 0
+    if like is None and _is_kernel(sparse, zeros):
+        raise InputError(
+            f"{path}: this is a precomputed kernel, with serial numbers at index 0; its columns "
+            "are samples, which no split could keep apart, so give the features themselves"
+        )
     base = like.base if like else int(not zeros.any())
-    width = len(like.features) if like else max(1, sparse.shape[1] - base)
+    width = like.count if like else max(1, sparse.shape[1] - base)
     if base and zeros.any():
         raise InputError(f"{holder(zeros)}: index 0, but the training data counts from 1")
     # A rare feature may be zero throughout training. Nothing was learnt of it, so it can go.
@@ -62,18 +69,32 @@ def parse_libsvm(path: Path, text: bytes, like: Columns | None) -> Part:
     sparse.resize(rows, width + base)
     if like is None and fits_single(sparse.data):
         sparse.data = sparse.data.astype(float_type(sparse[spread_rows(rows)].toarray()))
-    notes = (f"{stray.sum():,} values past the last training index left out",) * int(stray.any())
+    note = f"Left out of {path.name}: {stray.sum():,} values past the last training index."
     values = sparse[:, base:].toarray()
-    return Part(str(path), values, labels, columns=Columns.plain(width, base), notes=notes)
+    groups = queries if len(queries) else None
+    lines = np.arange(1, rows + 1)
+    if count_lines(text) + (not text.endswith(b"\n")) != rows:
+        lines = np.array([number for number, _, _ in _lines(text)])
+    notes = (note,) if stray.any() else ()
+    return Part(str(path), values, labels, groups, Columns.plain(width, base), notes, lines=lines)
 
 
-def _parse(text: bytes) -> tuple[Any, Any]:
+def _is_kernel(sparse: Any, zeros: np.ndarray) -> bool:
+    rows, serials = sparse.shape[0], np.sort(sparse.data[zeros])
+    return sparse.shape[1] > rows and np.array_equal(serials, np.arange(1, rows + 1))
+
+
+def _parse(text: bytes) -> tuple[Any, Any, np.ndarray]:
     from sklearn.datasets import load_svmlight_file
 
+    # scikit-learn grows its array of query ids line by line, which takes quadratic time.
+    queries = np.array(
+        re.findall(rb"^[^#\n:]*qid:(\d{1,18})", text, re.M) if b"qid:" in text else []
+    )
     sparse, labels = load_svmlight_file(io.BytesIO(text), zero_based=True)
-    if sparse.shape[1] > LIMITS["columns"] + 1 or not np.isfinite(sparse.data).all():
+    if sparse.shape[1] > LIMITS["columns"] + 1 or np.isinf(sparse.data).any():
         raise ValueError("a value is out of range")
-    return sparse, labels
+    return sparse, labels, queries.astype(np.int64)
 
 
 def _lines(text: bytes) -> Iterator[tuple[int, bytes, bytes]]:
@@ -83,16 +104,22 @@ def _lines(text: bytes) -> Iterator[tuple[int, bytes, bytes]]:
             yield number, b"" if b":" in words[0] else words.pop(0), b" ".join(words)
 
 
-def _parse_by_line(path: Path, text: bytes) -> tuple[Any, Any]:
+def _parse_by_line(path: Path, text: bytes) -> tuple[Any, Any, np.ndarray]:
     """For what scikit-learn does not do: labels that are words or absent, and a fault's line."""
     numbers, names, rows = zip(*_lines(text), strict=True)
+    for number, name in zip(numbers, names, strict=True):
+        if b"," in name:
+            raise InputError(
+                f"{path}, line {number}: {name.decode()!r:.40} is several labels, "
+                "but a sample can have only one class"
+            )
     try:
-        sparse = _parse(b"".join(b"0 %b\n" % row for row in rows))[0]
+        sparse, _, queries = _parse(b"".join(b"0 %b\n" % row for row in rows))
     except _FAULTS as error:
         faults = ((n, _fault(row)) for n, row in zip(numbers, rows, strict=True))
         number, cause = next((f for f in faults if f[1]), (numbers[-1], str(error)))
         raise InputError(f"{path}, line {number}: {cause}") from None
-    return sparse, list(names) if any(names) else None
+    return sparse, list(names), queries
 
 
 def _fault(row: bytes) -> str | None:
@@ -109,7 +136,7 @@ def _fault(row: bytes) -> str | None:
             return f"index {index} is outside the limit of 0 to {LIMITS['columns']:,}"
         if index <= last:
             return f"index {index} comes after {last}; indices must rise along a line"
-        if not math.isfinite(value):
-            return f"the value at index {index} is missing or infinite"
+        if math.isinf(value):
+            return f"the value at index {index} is infinite"
         last = index
     return None

@@ -1,7 +1,9 @@
 """Tell what form a source has, and hand it to the reader for that form."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -10,16 +12,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gridcomb.data.dataset import Columns, Part
-from gridcomb.data.labels import as_labels
+from gridcomb.data.labels import as_labels, is_one_hot
 from gridcomb.data.readers import idx, libsvm, pictures
 from gridcomb.data.readers.arrays import Bundle, as_samples, load_numpy, unbundle
-from gridcomb.data.readers.files import as_utf8, read_chunks
+from gridcomb.data.readers.files import as_utf8, decoded, read_chunks, whole_rows
 from gridcomb.errors import InputError
 
 if TYPE_CHECKING:
     from gridcomb.data.table import Table
 
-_FOREIGN = {".xlsx", ".xls", ".ods", ".parquet", ".mat", ".h5", ".pkl", ".json", ".arff"}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+_PARQUET = (".parquet", ".pq")
+_FOREIGN = (".ods", ".xlsb", ".h5", ".hdf5", ".pkl", ".pickle", ".json", ".feather", ".rds", ".sav")
+_NOT_TEXT = {".npy", ".npz", ".mat", *_WORKBOOKS, *_PARQUET, *_FOREIGN}
+_ARFF = re.compile(rb"(\s*%.*\n)*+\s*@(relation|attribute)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Hints:
     header: bool | None = None
     decimal: str | None = None
     encoding: str = "utf-8"
+    sheet: str | None = None
     like: Columns | None = None
 
 
@@ -40,9 +47,18 @@ def is_frame(source: Any) -> bool:
     return hasattr(source, "iloc") and source.ndim == 2
 
 
-def bundle(source: Any, where: str, label: Any = None, groups: Any = None) -> Bundle:
-    """Take apart whatever holds several things: a pair, a dict, an npz file or xarray's types."""
+def bundle(
+    source: Any, where: str, label: Any = None, groups: Any = None, widths: Sequence[int] = ()
+) -> Bundle:
+    """Take apart whatever holds several things: a pair, a dict, a file of arrays or xarray's types.
+
+    `widths` are those of the training data's sources, if these samples come later.
+    """
     if is_path(source):
+        if Path(source).suffix.lower() == ".mat":
+            from gridcomb.data.readers.matlab import read_matlab
+
+            return read_matlab(Path(source), label, groups, widths)
         if Path(source).suffix.lower() != ".npz":
             return Bundle({"raw": source})
         where, source = str(source), load_numpy(Path(source))
@@ -52,7 +68,8 @@ def bundle(source: Any, where: str, label: Any = None, groups: Any = None) -> Bu
             return unbundle({**_by_sample(variables), **source.coords}, where, label, groups)
         return Bundle({"raw": source.to_dataframe().reset_index(drop=True)})
     elif _is_pair(source):
-        return bundle(source[0], where)._replace(labels=as_labels(source[1], f"{where}, y"))
+        labels = as_labels(source[1], f"{where}, y", optional=True)
+        return bundle(source[0], where)._replace(labels=labels)
     if isinstance(source, Mapping):
         return unbundle(source, where, label, groups)
     return Bundle({"raw": source})
@@ -75,32 +92,35 @@ def _is_pair(source: Any) -> bool:
         return 2 if isinstance(item, Mapping) else getattr(item, "ndim", 0)
 
     X, y = source
-    return depth(X) >= 2 and (depth(y) == 1 or getattr(y, "shape", ())[1:] == (1,))
+    return depth(X) >= 2 and (depth(y) == 1 or _is_label_table(y))
+
+
+def _is_label_table(y: Any) -> bool:
+    return getattr(y, "ndim", 0) == 2 and (y.shape[1] == 1 or is_one_hot(np.asarray(y)))
 
 
 def open_source(source: Any, where: str, hints: Hints) -> "Part | Table":
     """One source's content. In a Table, the columns' roles are still to be settled."""
-    if is_frame(source):
-        from gridcomb.data.table import Table
-
-        return Table.from_frame(source, where)
     if not is_path(source):
-        return _array(source, where)
+        return _in_memory(source, where)
     path = Path(source)
-    suffix = path.suffix.lower()
     if path.is_dir():
         return pictures.read_folder(path)
-    if suffix in pictures.SUFFIXES:
-        return Part(str(path), [pictures.read_picture(path)])
-    if suffix == ".npy":
-        return _array(load_numpy(path), str(path))
-    if suffix in _FOREIGN:
-        raise InputError(f"{path}: {suffix} files are not read; save it as CSV or npz")
-    content = _idx_or_text(path, hints)
+    if pictures.is_picture(path):
+        return pictures.read_file(path)
+    if path.suffix.lower() == ".npy":
+        return _in_memory(load_numpy(path), str(path))
+    content = _content(path, hints)
     if isinstance(content, np.ndarray):
         return _array(content, str(path), idx.idx_labels(path))
+    if not isinstance(content, bytes):
+        return content
     if idx.is_bitmaps(content):
         return idx.parse_bitmaps(path, content)
+    if _ARFF.match(content):
+        from gridcomb.data.readers.arff import parse_arff
+
+        return parse_arff(path, content)
     if libsvm.is_libsvm(content):
         return libsvm.parse_libsvm(path, content, hints.like)
     from gridcomb.data.readers.delimited import parse_table
@@ -108,41 +128,83 @@ def open_source(source: Any, where: str, hints: Hints) -> "Part | Table":
     return parse_table(path, content, hints.header, hints.decimal, hints.like)
 
 
-def _idx_or_text(path: Path, hints: Hints) -> np.ndarray | bytes:
-    rest = read_chunks(path)
-    chunks = chain([start := next(rest, b"")], rest)
+def open_column(path: Path, hints: Hints, spaces: bool) -> "np.ndarray | Table":
+    """The content of a file of labels or groups."""
+    content = _content(path, hints)
+    if not isinstance(content, bytes):
+        return content
+    from gridcomb.data.readers.delimited import parse_column
+
+    return parse_column(path, content, spaces)
+
+
+def open_batches(path: Path, hints: Hints) -> "Iterator[Table] | None":
+    """A file's rows, a few megabytes at a time; None if its form must be read whole."""
+    suffix = path.suffix.lower()
+    if suffix in _PARQUET:
+        from gridcomb.data.readers.parquet import parquet_batches
+
+        return parquet_batches(path)
+    # A pipe cannot be read again after a look at its start.
+    if suffix in _NOT_TEXT or not path.is_file() or pictures.is_picture(path):
+        return None
+    start, chunks = _peek(read_chunks(path))
+    if idx.is_idx(start):
+        return None
+    start, pieces = _peek(whole_rows(decoded(path, chunks, hints.encoding)))
+    if not start or idx.is_bitmaps(start) or _ARFF.match(start) or libsvm.is_libsvm(start):
+        return None
+    from gridcomb.data.readers.delimited import parse_batches
+
+    return parse_batches(path, pieces, hints.header, hints.decimal, hints.like)
+
+
+def read_column(source: Any, where: str, hints: Hints) -> np.ndarray:
+    """Labels that come on their own, one for every sample, without their ids."""
+    from gridcomb.data.beside import read_beside
+
+    part = read_beside(source, where, hints)
+    return as_labels(part.values, part.where)
+
+
+def _content(path: Path, hints: Hints) -> "np.ndarray | bytes | Table":
+    """An idx file's array, the table of a workbook or a Parquet file, or else text."""
+    suffix = path.suffix.lower()
+    if suffix in _FOREIGN:
+        raise InputError(f"{path}: {suffix} files are not read; save it as CSV, Parquet or npz")
+    if suffix in _PARQUET:
+        from gridcomb.data.readers.parquet import read_parquet
+
+        return read_parquet(path)
+    if suffix in _WORKBOOKS:
+        from gridcomb.data.readers.workbook import read_workbook
+
+        return read_workbook(path, hints.sheet, hints.header, hints.decimal, hints.like)
+    start, chunks = _peek(read_chunks(path))
     if idx.is_idx(start):
         return idx.parse_idx(path, b"".join(chunks))
     return as_utf8(path, chunks, hints.encoding)
 
 
+def _peek(pieces: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    start = next(pieces, b"")
+    return start, chain([start], pieces)
+
+
+def _in_memory(source: Any, where: str) -> "Part | Table":
+    """Numbers are a Part. A DataFrame, or rows that hold text or None, are a Table."""
+    if isinstance(source, list | tuple):
+        with suppress(ValueError):  # rows of several lengths are refused below
+            array = np.asarray(source)
+            source = array if array.dtype.kind in "biuf" else np.array(source, object)
+    mixed = isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "OUS"
+    if not mixed and not is_frame(source):
+        return _array(source, where)
+    from gridcomb.data.table import Table
+
+    return Table.from_frame(source, where)
+
+
 def _array(values: Any, where: str, labels: np.ndarray | None = None) -> Part:
     array = as_samples(values, where)
     return Part(where, array, labels, columns=Columns.plain(array[0].size))
-
-
-def read_column(
-    source: Any, where: str, hints: Hints, column: int | str | None = None, kind: str = "label"
-) -> np.ndarray:
-    """Labels or groups that come on their own: an array, or a file with one for each sample."""
-    if not is_path(source):
-        return as_labels(source, where, kind=kind)
-    path = Path(source)
-    if path.suffix.lower() in (".npy", ".npz"):
-        values = load_numpy(path)
-        if isinstance(values, dict):
-            if len(values) > 1:
-                found = unbundle({**values, "X": None}, str(path), column, None).labels
-                if found is None:
-                    raise InputError(f"{path}: expected one array, or one named y")
-                return found
-            values = next(iter(values.values()), np.empty(0))
-    elif isinstance(content := _idx_or_text(path, hints), np.ndarray):
-        values = content
-    else:
-        from gridcomb.data.readers.delimited import parse_column
-
-        return parse_column(path, content, column, kind)
-    if isinstance(column, int) and values.ndim == 2 and column in range(values.shape[1]):
-        values = values[:, column]
-    return as_labels(values, str(path), kind=kind)

@@ -1,0 +1,70 @@
+"""The labels of a folder of pictures that has no class folders: in a table, or in the names."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gridcomb.data.beside import read_beside
+from gridcomb.data.dataset import Part
+from gridcomb.data.joining import join_by_id
+from gridcomb.data.readers.files import hidden
+from gridcomb.data.readers.folders import labels_in_names
+from gridcomb.data.readers.sources import Hints
+from gridcomb.errors import InputError
+
+_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+
+
+def labelled(part: Part, hints: Hints, column: Any, classes: np.ndarray | None) -> Part:
+    """The part, with the labels that are found. Without `classes`, it is the training data.
+
+    A table in the folder must list just its pictures. One beside it may serve several folders.
+    """
+    folder = Path(part.where)
+    filed = part.labels is not None and (classes is not None or len(set(part.labels)) > 1)
+    if part.ids is None or not folder.is_dir() or (filed and column is None):
+        return part
+    found, errors = [], []
+    for place in folder, folder.parent:
+        for path in _tables_in(place, folder):
+            try:
+                beside = read_beside(path, str(path), hints, column)
+                if beside.ids is not None:
+                    rows = join_by_id(
+                        part.ids, beside.ids, part.where, beside.where, place != folder
+                    )
+                    found.append((path, np.asanyarray(beside.values)[rows]))
+            except InputError as error:
+                errors += [error] if place == folder or column is not None else []
+        if len(found) == 1:
+            note = f"The labels in {found[0][0].name} were joined to the pictures by file name."
+            return replace(part, labels=found[0][1], notes=(*part.notes, note))
+        if found and classes is None:
+            names = " and ".join(path.name for path, _ in found)
+            raise InputError(f"{place}: {names} all label the pictures; name one as `label`")
+    if errors and classes is None:
+        raise errors[0]
+    if part.labels is not None:
+        return part
+    return replace(part, labels=labels_in_names(part.ids, part.where, classes))
+
+
+def _tables_in(place: Path, folder: Path) -> list[Path]:
+    """Of those beside the folder, only the ones named after it or after labels."""
+    try:
+        paths = sorted(place.iterdir())
+    except OSError:
+        return []
+    return [
+        path
+        for path in paths
+        if path.suffix.lower() in _TABLES and not hidden(Path(path.name))
+        if place == folder or _is_about(path.stem.lower(), folder.name.lower())
+    ]
+
+
+def _is_about(table: str, folder: str) -> bool:
+    parts = [word for word in ("train", "test", "val") if word in table]
+    return any(word in folder for word in parts) if parts else "label" in table or folder in table
