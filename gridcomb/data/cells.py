@@ -165,9 +165,14 @@ class Cells:
             index |= {name: loose.get(folded(name), UNSEEN) for name in unseen}
         return np.array([*(index[name] for name in self._names), np.nan])[self.distinct[0]]
 
+    def has_fractions(self) -> bool:
+        """A quick look at some rows."""
+        some = self.numbers[:: len(self) // 50 + 1]
+        return bool((np.floor(some) < some).any())
+
     def is_key(self) -> bool:
         """Whether it holds words or whole numbers, a different one in every row."""
-        if self.kind == "numbers" and (self.numbers[:20] % 1).any():
+        if self.kind == "numbers" and self.has_fractions():
             return False
         return len(self.counts) == len(self) > 2
 

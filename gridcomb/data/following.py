@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from gridcomb.data.dataset import Columns, Part
 from gridcomb.data.identifiers import IDENTIFIER, TIMESTAMP, id_column, non_features
 from gridcomb.data.label_column import Label, candidates, declared_labels, labels_in
@@ -41,7 +39,7 @@ def follow_roles(table: Table, like: Columns | None) -> Part:
     labels = labels_in(table, label, names) if label else None
     groups = table.labels(at[like.groups], "group", optional=True) if like.groups in at else None
     part = Part(table.where, table.matrix(features, categories), labels, groups, notes=table.notes)
-    return with_ids(part, table, at[like.ids] if like.ids in at else ids)
+    return with_ids(part, table, ids if like.ids is None else at.get(like.ids, ids))
 
 
 def _by_name(table: Table, like: Columns) -> _Places | None:

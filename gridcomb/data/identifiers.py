@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gridcomb.data.readers.arrays import LABEL_NAMES
+
 if TYPE_CHECKING:
     from gridcomb.data.cells import Cells
     from gridcomb.data.table import Table
@@ -35,6 +37,8 @@ def non_features(table: "Table", among: Iterable[int] | None = None) -> dict[int
     found = {}
     for i in range(table.width) if among is None else sorted(among):
         cells, name = table.columns[i], table.name(i)
+        if name and name.lower() in LABEL_NAMES[:-1] and cells.kind != "empty":
+            continue
         if cells.kind == "empty":
             found[i] = EMPTY
         elif cells.kind == "dates":
@@ -67,7 +71,7 @@ def has_non_features(matrix: np.ndarray) -> bool:
     if any(np.isnan(matrix[:, j]).all() for j in np.flatnonzero(np.isnan(head).all(axis=0))):
         return True
     repeats = np.count_nonzero(np.diff(np.sort(head, axis=0), axis=0) == 0, axis=0)
-    possible = ((head % 1 == 0).all(axis=0) & (repeats < len(head) / 4)) | (head[0] > 1e7)
+    possible = ((np.floor(head) == head).all(axis=0) & (repeats < len(head) / 4)) | (head[0] > 1e7)
     width = matrix.shape[1]
     found = [_of_numbers(matrix[:, j].astype(float), [], width) for j in np.flatnonzero(possible)]
     return 0 < sum(map(bool, found)) < width
@@ -125,7 +129,7 @@ def _of_numbers(values: np.ndarray, words: list[str], width: int) -> str:
     if len(values) < 2:
         return ""
     distinct, steps = np.unique(values), np.diff(values)
-    whole, measure = not (distinct % 1).any(), bool(set(words) & _MEASURES)
+    whole, measure = not (distinct % 1).any() and distinct[-1] < 2**64, bool(set(words) & _MEASURES)
     if whole and _by_name(words, len(distinct), len(values), measure):
         return IDENTIFIER
     if len(values) < LEAST_ROWS:
@@ -165,7 +169,8 @@ def _are_times(distinct: np.ndarray) -> bool:
 def _are_serial(distinct: np.ndarray, steps: np.ndarray, width: int) -> bool:
     """Whether whole numbers were given out to the rows, and not measured on them."""
     rows, gaps = len(steps) + 1, np.diff(distinct)
-    if np.mean(steps == 1) >= 0.8 and len(distinct) > max(2 * _MANY, rows / 4):
+    rising, falling = np.mean(steps > 0), np.mean(steps < 0)
+    if rising >= 0.9 and np.mean(steps == 1) >= 0.5 and len(distinct) > max(2 * _MANY, rows / 8):
         return True  # a count that starts again now and then
     ties = rows - len(distinct)
     if ties > rows / 10:
@@ -174,7 +179,6 @@ def _are_serial(distinct: np.ndarray, steps: np.ndarray, width: int) -> bool:
     expected_ties = np.sum(0.5 / gaps)
     if expected_ties > 5 + np.log(width) + 10 * ties:
         return True
-    rising, falling = np.mean(steps > 0), np.mean(steps < 0)
     if max(rising, falling) < 0.9 or (ties and not min(rising, falling)):
         return False
     # Sorted measurements thin out towards an end; serial numbers go on at one pace.

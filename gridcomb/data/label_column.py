@@ -29,8 +29,9 @@ def choose_label(tables: dict[str, Table], taken: dict[str, Collection[int]]) ->
     possible = {name: candidates(table, taken[name]) for name, table in tables.items()}
     if all(len(found) <= 1 for found in possible.values()):
         chosen = {name: found[0] for name, found in possible.items() if found}
-        values = [labels_in(tables[name], label).astype(str) for name, label in chosen.items()]
-        if values and all(np.array_equal(np.sort(values[0]), np.sort(v)) for v in values[1:]):
+        # In the same place in several views it is meant as one column, and must then agree.
+        places = {_option(tables[name], label[-1], True) for name, label in chosen.items()}
+        if len(places) == 1:
             return chosen
     raise _ask(tables, possible)
 
@@ -72,7 +73,7 @@ def _could_be_label(table: Table, column: int) -> bool:
     most = min(LIMITS["classes"], max(2, len(table) / 2))
     if cells.kind == "words":
         return 2 <= len(cells.sample) <= most
-    if cells.kind != "numbers" or (cells.numbers[spread_rows(len(table))] % 1 > 0).any():
+    if cells.kind != "numbers" or cells.has_fractions():
         return False
     values = np.unique(cells.numbers[np.isfinite(cells.numbers)])
     if not 2 <= len(values) <= most or (values % 1).any():

@@ -183,8 +183,9 @@ def _with_copies(dataset: Dataset, said: list[str]) -> Dataset:
     if firsts is None:
         return dataset
     sizes = np.bincount(firsts)
+    repeated = sizes[sizes > 1]
     said.append(
-        f"{sizes[sizes > 1].sum():,} rows are copies of {counted(np.sum(sizes > 1), 'distinct row')}; "
+        f"{repeated.sum():,} rows are copies of {counted(len(repeated), 'distinct row')}; "
         "copies are kept together in every split."
     )
     groups = np.concatenate([firsts, np.arange(n, len(hashes))])

@@ -138,10 +138,10 @@ def _find_shared_ids(roles: list[_Roles], beside: Part | None) -> None:
         for ids in foreign:
             orders.setdefault(np.sort(ids).tobytes(), set()).add(ids.tobytes())
         for i in sorted(own, key=lambda i: i != one.ids):
-            if known := orders.get(np.sort(own[i]).tobytes()):
-                if i == one.ids or known != {own[i].tobytes()}:
-                    one.ids, one.left_out[i] = i, IDENTIFIER
-                    break
+            known = orders.get(np.sort(own[i]).tobytes())
+            if known and (i == one.ids or known != {own[i].tobytes()}):
+                one.ids, one.left_out[i] = i, IDENTIFIER
+                break
 
 
 def _set_label(one: _Roles, label: Label) -> None:

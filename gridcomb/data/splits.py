@@ -140,7 +140,7 @@ def _validate(
 
 
 def _require(dataset: Dataset, rows: np.ndarray, least: int, purpose: str) -> None:
-    """Small classes stay in training, but two classes and half of the rows must be left to judge."""
+    """Small classes stay in training, but two classes and half the rows must be left to judge."""
     counts = np.bincount(dataset.y[rows], minlength=len(dataset.classes))
     large = counts[counts >= least]
     if len(large) < 2 or large.sum() < len(rows) / 2:

@@ -105,10 +105,10 @@ class Table:
             for i in columns
         ]
         rows = np.array([array[spread_rows(len(self))] for array in arrays]).T
-        if narrow and float_type(rows) is np.float32:
-            if fits_single(matrix := _side_by_side(arrays, np.float32)):
-                return matrix
-        return _side_by_side(arrays, float)
+        matrix = _side_by_side(arrays, float_type(rows) if narrow else float)
+        return (
+            matrix if matrix.dtype == float or fits_single(matrix) else _side_by_side(arrays, float)
+        )
 
     def numbers(self, columns: Sequence[int], mend: str = _MEND) -> np.ndarray:
         """Columns that must be finite numbers throughout, as (row, column)."""

@@ -63,10 +63,10 @@ def changed(value):
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [
-        ({"X": changed(np.nan), "y": Y}, "[4, 1] is missing"),
+        ({"X": changed(np.nan)[:, :, None], "y": Y}, "[4, 1, 0] is missing"),
         ({"X": changed(np.inf), "y": Y}, "[4, 1] is infinite"),
         ({"X": X, "y": Y[:5]}, "6 samples, but 5 labels"),
-        ({"X": X, "y": [1, 2, np.nan] * 2}, "row 2: the label is missing"),
+        ({"X": X, "y": [1, 2, np.inf] * 2}, "row 2: the label is infinite"),
         ({"X": X, "y": np.array(Y, object)}, "never unpickled"),
         ({"X": X}, "there are no labels"),
         ({"y": Y}, "named X or images"),

@@ -39,7 +39,10 @@ def test_later_indices_outside_training_are_refused(tmp_path):
 def test_a_rare_feature_that_training_lacks_is_left_out_and_mentioned(tmp_path):
     train = write(tmp_path / "train", "0 1:1\n1 2:2\n")
     dataset = read(train, test=write(tmp_path / "test", "0 1:1\n" * 30 + "1 2:5 3:1\n"))
-    assert dataset.views["raw"][-1].tolist() == [0, 5] and "left out" in dataset.summary
+    assert (
+        dataset.views["raw"][-1].tolist() == [0, 5]
+        and "Left out of test: 1 value" in dataset.notes[0]
+    )
 
 
 @pytest.mark.parametrize(
@@ -66,10 +69,8 @@ def test_a_large_offset_survives(tmp_path):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("1 1:nan", "missing or infinite"),
-        ("1 1:inf", "missing or infinite"),
-        ("nan 1:1", "the label is missing"),
-        ("1:1 2:1", "the label is missing"),
+        ("1 1:inf", "is infinite"),
+        ("0,1 1:1 2:1", "is several labels"),
         ("1 1:x", "expected index:value"),
         ("1 1:1 2:", "expected index:value"),
         ("1 1:1 2", "expected index:value"),
@@ -84,3 +85,26 @@ def test_a_fault_is_named_with_its_line(tmp_path, line, cause):
     path = write(tmp_path / "train", f"0 1:1\n\n1 2:2\n{line}")
     message = refusal(read, path)
     assert message.startswith(f"{path}, line 4: ") and cause in message
+
+
+def test_a_precomputed_kernel_is_refused(tmp_path):
+    X = np.random.default_rng(0).normal(size=(8, 3))
+    kernel = np.column_stack([np.arange(1, 9), X @ X.T])
+    dump_svmlight_file(kernel, [0, 1] * 4, str(tmp_path / "kernel"))
+    assert "precomputed kernel" in refusal(read, tmp_path / "kernel")
+
+
+@pytest.mark.parametrize("names", [[0, 1], ["a", "b"]])
+def test_query_ids_are_groups(tmp_path, names):
+    text = "".join(f"{names[i % 2]} qid:{7 + i // 2} 1:{i}.5 # qid:1\n" for i in range(6))
+    assert read(write(tmp_path / "train", text)).groups.tolist() == [0, 0, 1, 1, 2, 2]
+    assert "6 of 7 lines have a qid" in refusal(read, write(tmp_path / "train", text + "0 1:1"))
+
+
+def test_a_serial_number_is_left_out_here_too(tmp_path):
+    path = write(tmp_path / "train", "".join(f"{i // 10} 1:{i + 1} 2:0.{i}\n" for i in range(20)))
+    dataset = read(path)
+    assert dataset.views["raw"].shape == (20, 1) and labels_of(dataset) == [0] * 10 + [1] * 10
+    np.testing.assert_array_equal(
+        load_like(path, dataset.layout).views["raw"], dataset.views["raw"]
+    )

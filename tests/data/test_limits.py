@@ -34,7 +34,7 @@ def lean_refusal(train):
         ("1 " * 200_000 + "a\n", "columns are past the limit"),
         ("0 1:1\n1 2000000000:1\n", "outside the limit"),
         ("0 1:1\n1 100000:1\n" * 6000, "values are past the limit"),
-        ("a,class\n" + "".join(f"1,{i}\n" for i in range(1001)), "classes are past the limit"),
+        ("a,class\n" + "".join(f"1.5,{i}\n" for i in range(1001)), "classes are past the limit"),
         (b"\0\0\x08\x03" + b"\x7f\xff\xff\xff" * 3, "truncated"),
     ],
     ids=["commas", "spaces", "LIBSVM index", "LIBSVM values", "classes", "idx"],

@@ -89,4 +89,4 @@ def test_labels_come_from_tables_and_arrays(tmp_path):
     np.savez(tmp_path / "all.npz", net=P[:4, 0], y=labels)
     for name in ("series.csv", "frame.csv", "y.npy", "all.npz"):
         assert read_labels(tmp_path / name).tolist() == labels
-    assert "one label for each sample" in refusal(read_labels, np.eye(3))
+    assert "one label for each sample" in refusal(read_labels, np.ones((3, 3)))

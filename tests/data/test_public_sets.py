@@ -11,7 +11,7 @@ from tests.public_data import public
 
 def test_mfeat_has_a_header_of_numbers_and_its_label_last():
     files = {path.stem: path for path in sorted(public("mfeat").glob("*.csv"))}
-    dataset = read(views=files)
+    dataset = read(views=files, label=-1)
     assert len(files) == 6 and np.bincount(dataset.y).tolist() == [200] * 10
     for name, path in files.items():
         expected = np.loadtxt(path, delimiter=",", skiprows=1)[:, :-1]
@@ -20,13 +20,13 @@ def test_mfeat_has_a_header_of_numbers_and_its_label_last():
 
 
 def test_letter_has_its_label_first():
-    dataset = read(public("letter") / "letter-recognition.data")
+    dataset = read(public("letter") / "letter-recognition.data", label=0)
     assert dataset.views["raw"].shape == (20_000, 16) and len(dataset.classes) == 26
 
 
 def test_optdigits_gives_its_published_nearest_neighbour_accuracy():
     folder = public("optdigits")
-    dataset = read(folder / "optdigits.tra", test=folder / "optdigits.tes")
+    dataset = read(folder / "optdigits.tra", test=folder / "optdigits.tes", label=-1)
     X, y, n = dataset.views["raw"], dataset.y, -dataset.n_test
     assert round(KNeighborsClassifier(1).fit(X[:n], y[:n]).score(X[n:], y[n:]), 3) == 0.98
     assert read(folder / "optdigits-orig.tra.gz").images.shape == (1934, 32, 32)

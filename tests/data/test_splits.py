@@ -9,6 +9,7 @@ from sklearn.datasets import load_iris
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
 from gridcomb.data.splits import split, training_split
+from gridcomb.splitting import deal_folds, holdout
 from tests.data.helpers import refusal
 
 counts = st.lists(st.integers(4, 40), min_size=2, max_size=6)
@@ -134,9 +135,26 @@ def test_three_samples_a_class_are_enough():
 
 
 @pytest.mark.parametrize("resampling", ["holdout", "k-fold", "leave-one-out", "bootstrap"])
-def test_a_class_too_small_is_refused_by_name(resampling):
-    message = refusal(splits_of, ["a"] * 10 + ["b"] * 10 + ["rare"], resampling=resampling)
-    assert message.startswith("train, sample 21: class 'rare' is too small")
+@pytest.mark.parametrize("rare", [1, 2])
+def test_a_class_too_small_stays_in_training(resampling, rare):
+    y = np.array(["a"] * 10 + ["b"] * 10 + ["rare"] * rare)
+    for parts in splits_of(y, resampling=resampling):
+        assert "rare" in y[parts.train] and "rare" not in y[parts.test]
+    (note,) = load(DataSpec(train=(np.zeros((len(y), 1)), y))).notes
+    assert f"not tested: class 'rare' ({rare} row" in note
+
+
+@pytest.mark.parametrize("y", [["a"] * 10 + ["rare"], [0, 0, 0, 1, 1, 1, *range(2, 20)]])
+def test_labels_that_leave_too_little_to_test_are_refused(y):
+    assert "is too small: it has 1 of the 3" in refusal(splits_of, y)
+
+
+@given(counts, seeds, st.integers(2, 5))
+def test_groups_of_one_are_dealt_as_ungrouped_rows_are(counts, seed, k):
+    y = np.random.default_rng(seed).permutation(sorted_labels(counts))
+    alone = np.random.default_rng(seed).permutation(len(y))
+    np.testing.assert_array_equal(deal_folds(y, k, None, alone), deal_folds(y, k, None))
+    np.testing.assert_array_equal(holdout(y, 0.2, seed, alone)[1], holdout(y, 0.2, seed)[1])
 
 
 @pytest.mark.parametrize(

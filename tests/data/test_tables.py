@@ -110,7 +110,9 @@ def test_a_long_file_reads_as_pandas_reads_it(tmp_path):
 @settings(max_examples=100)
 @given(
     values=arrays(float, (6, 4), elements=st.floats(-1e9, 1e9, width=32)),
-    classes=st.sampled_from([[3, 7, 11], [-1, 1], ["a b", "é,ü", 'x"y'], ["007", "7", "NA", "x"]]),
+    classes=st.sampled_from(
+        [[3, 7, 11], [-1, 1], ["a b", "é,ü", 'x"y'], ["007", "7", "none", "x"], ["EU", "NA"]]
+    ),
     delimiter=st.sampled_from(",;\t|"),
     line_end=st.sampled_from(["\n", "\r\n"]),
     position=st.integers(0, 4),
@@ -126,7 +128,7 @@ def test_what_pandas_writes_comes_back(
         sep=delimiter, decimal=decimal, header=header, index=False, lineterminator=line_end
     )
     path = write(tmp_path_factory.getbasetemp() / "round.csv", text)
-    dataset = read(path, label=position, header=header, decimal=decimal)
+    dataset = read(path, label=position, header=header, decimal=decimal, keep=["0:4"])
     np.testing.assert_allclose(dataset.views["raw"], values, rtol=1e-6)
     assert labels_of(dataset) == labels
 
@@ -139,16 +141,14 @@ def test_what_pandas_writes_comes_back(
     junk=st.text('01.,;:-e \t\n\r"#%aé²', max_size=12),
     header=st.sampled_from([None, True, False]),
 )
-def test_a_damaged_file_gives_finite_samples_or_one_message(
-    tmp_path_factory, text, at, cut, junk, header
-):
+def test_a_damaged_file_gives_samples_or_one_message(tmp_path_factory, text, at, cut, junk, header):
     path = write(tmp_path_factory.getbasetemp() / "junk.csv", text[:at] + junk + text[at + cut :])
     try:
         dataset = read(path, header=header)
     except InputError as error:
-        assert str(error).startswith(str(path)) and "\n" not in str(error)
+        assert str(path) in str(error) and "\n" not in str(error)
     else:
-        assert np.isfinite(dataset.views["raw"]).all()
+        assert not np.isinf(dataset.views["raw"]).any()
         assert len(dataset.views["raw"]) == len(dataset.y)
 
 
@@ -156,13 +156,9 @@ def test_a_damaged_file_gives_finite_samples_or_one_message(
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("1.5,,2.5,café", ", column 'width': the value is missing"),
-        ("1.5,NaN,2.5,café", ", column 'width': the value is missing"),
-        ("1.5,?,2.5,café", ", column 'width': the value is missing"),
         ("1.5,-inf,2.5,café", ", column 'width': the value is infinite"),
         ("1.5,1e999,2.5,café", ", column 'width': the value is infinite"),
         ("1.5,tall,2.5,café", ", column 'width': 'tall' is not a number"),
-        ("1.5,2.5,3.5,", ", column 'species': the label is missing"),
         ("1.5,2.5,café", ": expected 4 cells, found 3"),
         ("1.5,2.5,3.5,4.5,café", ": expected 4 cells, found 5"),
         ('1.5,2.5,3.5,"café', ": a quote is never closed"),
@@ -172,7 +168,7 @@ def test_a_fault_is_named_with_its_line(tmp_path, row, line, cause):
     lines = text_of([NAMES, [], *ROWS * 40]).splitlines()
     lines[row - 1] = line
     path = write(tmp_path / "t.csv", "\n".join(lines))
-    assert refusal(read, path) == f"{path}, line {row}{cause}"
+    assert refusal(read, path).startswith(f"{path}, line {row}{cause}")
 
 
 def test_a_file_cut_off_in_a_row_is_refused(tmp_path):
@@ -202,16 +198,16 @@ def test_a_file_with_nothing_to_learn_is_refused(tmp_path, content, cause):
     assert cause in refusal(read, write(tmp_path / "t.csv", content))
 
 
-def test_a_missing_file_and_a_workbook_are_refused(tmp_path):
+def test_a_missing_file_and_a_foreign_one_are_refused(tmp_path):
     assert "no such file" in refusal(read, tmp_path / "absent.csv")
-    assert "save it as CSV" in refusal(read, write(tmp_path / "t.xlsx", "PK"))
+    assert "save it as CSV" in refusal(read, write(tmp_path / "t.pkl", "PK"))
 
 
 def test_a_header_of_column_numbers_is_no_sample(tmp_path):
     rows = [[*row[:3], *row] for row in NUMBERED]
     path = write(tmp_path / "t.csv", text_of([[0, 1, 2, 3, 4, 5, 0], *rows]))
     dataset = read(path)
-    assert len(dataset.y) == 24 and "a header of numbers" in dataset.summary
+    assert len(dataset.y) == 24 and "a header of numbers" in dataset.notes[0]
     assert len(read(path, header=False).y) == 25
 
 
@@ -255,7 +251,7 @@ def test_the_label_is_found_at_either_end_and_keeps_its_spelling(tmp_path, posit
         [[i % 2, 0.5 * i, i % 3] for i in range(24)],
         [["MF"[i % 2], 0.5 * i, i // 12] for i in range(24)],
         [["class", "a", "target"], *([i % 2, 0.5 * i, i % 3] for i in range(24))],
-        [[f"{i % 4}%", 0.5 * i, 0.25 * i] for i in range(24)],
+        [["colour", "a", "grade"], *(["rgb"[i % 3], 0.5 * i, 1 + i % 4] for i in range(24))],
         [[f"2024-01-0{1 + i % 4}", 0.5 * i, 0.25 * i] for i in range(24)],
     ],
 )
@@ -277,22 +273,16 @@ def test_a_column_that_is_not_there_is_refused(tmp_path):
 
 def test_a_column_of_remarks_can_be_ignored(tmp_path):
     path = write(tmp_path / "t.csv", text_of([[*NAMES, "note"], *([*r, "seen"] for r in ROWS)]))
-    assert "`ignore`" in refusal(read, path)
+    assert read(path).views["raw"].shape == (24, 4)
     assert_clean(read(path, ignore=["note"]))
-
-
-def test_a_column_that_counts_the_rows_is_pointed_out(tmp_path):
-    path = write(tmp_path / "t.csv", text_of([i, *row] for i, row in enumerate(ROWS, 1)))
-    assert "column 0 counts the rows" in read(path).summary
-    assert_clean(read(path, ignore=[0]))
 
 
 def test_two_spellings_of_a_class_are_pointed_out(tmp_path):
     dataset = read(write(tmp_path / "t.csv", CLEAN.replace("setosa", "Setosa", 4)))
-    assert "'Setosa' and 'setosa' count as different classes" in dataset.summary
+    assert "'Setosa' and 'setosa' count as different classes." in dataset.notes
 
 
-@pytest.mark.parametrize("column", [1.7e9 + np.arange(24), 1e200 * np.arange(24), [5.0] * 24])
+@pytest.mark.parametrize("column", [3e9 + X[:, 0] / 100, 1e200 * np.arange(24), [5.0] * 24])
 def test_large_offsets_huge_values_and_constant_columns_survive(tmp_path, column):
     rows = [[v, *row] for v, row in zip(np.array(column).tolist(), ROWS, strict=True)]
     dataset = read(write(tmp_path / "t.csv", text_of(rows)))

@@ -13,6 +13,7 @@ import numpy as np
 from gridcomb.data.dataset import Columns, Part
 from gridcomb.data.labels import as_labels
 from gridcomb.data.limits import LIMITS, check_shape, within
+from gridcomb.data.notes import counted
 from gridcomb.data.readers.arrays import fits_single, float_type, spread_rows
 from gridcomb.data.readers.files import count_lines
 from gridcomb.errors import InputError
@@ -69,7 +70,7 @@ def parse_libsvm(path: Path, text: bytes, like: Columns | None) -> Part:
     sparse.resize(rows, width + base)
     if like is None and fits_single(sparse.data):
         sparse.data = sparse.data.astype(float_type(sparse[spread_rows(rows)].toarray()))
-    note = f"Left out of {path.name}: {stray.sum():,} values past the last training index."
+    note = f"Left out of {path.name}: {counted(stray.sum(), 'value')} past the last training index."
     values = sparse[:, base:].toarray()
     groups = queries if len(queries) else None
     lines = np.arange(1, rows + 1)

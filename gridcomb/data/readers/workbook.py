@@ -54,7 +54,7 @@ def read_workbook(
     )
     if len(sheets) == 1:
         return table
-    note = f"Of the {len(sheets)} sheets, the largest was read, {chosen.name!r}; `sheet` names another."
+    note = f"The largest of {len(sheets)} sheets, {chosen.name!r}, was read; `sheet` names another."
     return replace(table, notes=(note, *table.notes))
 
 
