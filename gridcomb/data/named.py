@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gridcomb.data import glyphs
+from gridcomb.data.readers.files import read_bytes
 from gridcomb.errors import InputError
 
 _IDX_FILES = (
@@ -32,14 +33,15 @@ class IdxSet:
 
     name: str
     url: str
-    md5s: tuple[str, ...]
+    md5s: tuple[str, ...]  # of the downloads
+    labels_md5: str  # of the training labels once unpacked, which no repacking changes
 
     def __call__(self, folder: Path | None) -> tuple[Path, Path]:
         paths = self._download() if folder is None else [self._find(folder, n) for n in _IDX_FILES]
         # The sets' files have the same names, so the wrong folder would pass unseen.
-        md5 = hashlib.md5(paths[1].read_bytes(), usedforsecurity=False).hexdigest()
+        md5 = hashlib.md5(read_bytes(paths[1]), usedforsecurity=False).hexdigest()
         for name, other in NAMED.items():
-            if md5 not in self.md5s and md5 in getattr(other.sources, "md5s", ()):
+            if isinstance(other.sources, IdxSet) and other.sources.labels_md5 == md5 != self.labels_md5:
                 raise InputError(f"{paths[1].parent}: these files are {name}, not {self.name}")
         return paths[0], paths[2]
 
@@ -96,6 +98,7 @@ NAMED = {
                 "9fb629c4189551a2d022fa330f9573f3",
                 "ec29112dd5afa0611ce80d1b7f02629c",
             ),
+            "a25bea736e30d166cdddb491f175f624",
         ),
     ),
     "fashion-mnist": Named(
@@ -109,6 +112,7 @@ NAMED = {
                 "bef4ecab320f06d8554ea6380940ec79",
                 "bb300cfdad3c16e7a12a480ee83cd310",
             ),
+            "9018921c3c673c538a1fc5bad174d6f9",
         ),
     ),
     "glyphs": Named(

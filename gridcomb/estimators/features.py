@@ -1,6 +1,7 @@
 """`Features`: images to a table, as a scikit-learn transformer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +9,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gridcomb.data.characters.redrawing import are_as_trained
+from gridcomb.data.images import characters_of, learn_array
+from gridcomb.data.ink import refuse_negatives
+from gridcomb.data.readers.arrays import as_samples
 from gridcomb.errors import InputError
-from gridcomb.features.images import as_images
+from gridcomb.features.images import as_images, as_stack
 from gridcomb.features.scaling import fit_scaler
 from gridcomb.features.table import extract, feature_sets, width
 
@@ -18,6 +23,7 @@ class ImageInput:
     """For estimators that take images, or flat rows and an `image_shape`."""
 
     image_shape: Sequence[int] | None
+    characters: bool | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
@@ -27,12 +33,39 @@ class ImageInput:
         return tags
 
     def _images(self, X: Any, *, reset: bool) -> np.ndarray:
-        images = as_images(validate_data(self, X, reset=reset, allow_nd=True), self.image_shape)
+        """uint8 images as the fitted parts take them. `reset` learns how from these."""
+        X = self._stack(X, reset)
         if reset:
-            self.image_shape_ = images.shape[1:]
-        elif images.shape[1:] != self.image_shape_:
-            raise InputError(f"fitted on images of {self.image_shape_}, given {images.shape[1:]}")
+            images = as_images(X)
+            ink, self.image_shape_ = learn_array(images, None, self.characters, None)
+            # Grey levels are taken as they stand, so what is redrawn is given the same peak.
+            self.ink_, self.peak_ = replace(ink, span=(0, 255)), int(images.max())
+        style = self.ink_.style
+        if style is None:
+            if X.shape[1:] != self.image_shape_:
+                raise InputError(f"fitted on images of {self.image_shape_}, given {X.shape[1:]}")
+            images = images if reset else as_images(X)
+            refuse_negatives(255 - images if self.ink_.dark else images, self.ink_, "X")
+            return images
+        if style.redraw_all or self.ink_.dark:
+            return characters_of(X, self.ink_, self.image_shape_, "X")
+        if X.shape[1:] == self.image_shape_ and X.min() >= 0:
+            images = images if reset else as_images(X)
+            odd = ~are_as_trained(images, self.ink_)
+        else:
+            images, odd = np.empty((len(X), *self.image_shape_), np.uint8), np.ones(len(X), bool)
+        if odd.any():
+            images = images.copy()
+            redrawn = characters_of(X[odd], self.ink_, self.image_shape_, "X")
+            images[odd] = np.rint(redrawn * np.float32(self.peak_ / 255))
         return images
+
+    def _stack(self, X: Any, reset: bool) -> np.ndarray:
+        """(sample, height, width). Characters may come at any size and in colour."""
+        if not reset and self.ink_.style is not None and getattr(X, "ndim", 2) > 2:
+            return as_samples(X, "X")
+        X = validate_data(self, X, reset=reset, allow_nd=True)
+        return as_stack(as_samples(X, "X") if X.ndim == 4 else X, self.image_shape)
 
 
 class Features(ImageInput, TransformerMixin, BaseEstimator):
@@ -43,8 +76,10 @@ class Features(ImageInput, TransformerMixin, BaseEstimator):
     sets : a name, or a sequence of names and of mappings like {"base": "kirsch", "kfill": 3}
     image_shape : (height, width), needed only where the images come as flat rows
     scale : whether to scale each set as its `scale` option says, by what `fit` saw
+    characters : whether to find a character in each image; None tells from what `fit` sees
 
-    Images are (sample, height, width), with 0 for background and larger values for ink.
+    Images are (sample, height, width). Where they show characters, later ones may have any size,
+    range and polarity, and may be scans or photos.
     """
 
     def __init__(
@@ -53,10 +88,12 @@ class Features(ImageInput, TransformerMixin, BaseEstimator):
         *,
         image_shape: Sequence[int] | None = None,
         scale: bool = False,
+        characters: bool | None = None,
     ) -> None:
         self.sets = sets
         self.image_shape = image_shape
         self.scale = scale
+        self.characters = characters
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self.sets_ = feature_sets(self.sets)

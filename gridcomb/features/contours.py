@@ -28,11 +28,12 @@ def kirsch(glyphs: Glyphs, sizes: Sequence[int]) -> np.ndarray:
     """Three Kirsch edge strengths along each periphery, from 0 to 1; 0 where it is missing.
 
     They are vertical (left and right) or horizontal (the others), then the diagonals \\ and /.
+    `sizes` has an entry for each of these 18 curves.
     """
     depths, lengths = _peripheries(glyphs)
     curves = np.zeros((len(depths), 18, depths.shape[2]), np.float32)
     _kirsch(glyphs.ink, glyphs.box, depths, curves)
-    return rescale(curves, np.repeat(lengths, 3, axis=1), np.repeat(sizes, 3).tolist())
+    return rescale(curves, np.repeat(lengths, 3, axis=1), sizes)
 
 
 def _peripheries(glyphs: Glyphs) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,13 @@ import numpy as np
 from gridcomb.jit import compiled
 
 
+def apportion(total: int, shares: Sequence[int]) -> list[int]:
+    """Whole numbers that sum to `total`, as near to the proportions of `shares` as can be."""
+    sizes, remainders = np.divmod(total * np.array(shares), sum(shares))
+    sizes[np.argsort(-remainders, kind="stable")[: total - sizes.sum()]] += 1
+    return sizes.tolist()
+
+
 def rescale(curves: np.ndarray, lengths: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
     """Shrink or stretch curve k to sizes[k] values, and join them: (sample, sum of sizes).
 
@@ -25,7 +32,7 @@ def _rescale(curves: np.ndarray, lengths: np.ndarray, sizes: np.ndarray, out: np
         column = 0
         for k in range(len(sizes)):
             length, size = lengths[i, k], sizes[k]
-            if length:
+            if length and size:
                 total = 0.0
                 for position in range(length):
                     total += curves[i, k, position]

@@ -21,12 +21,8 @@ def check_images(images: np.ndarray) -> None:
         raise InputError(f"images are {height} x {width}; each side must be 1 to {MAX_SIDE} pixels")
 
 
-def as_images(X: np.ndarray, image_shape: Sequence[int] | None = None) -> np.ndarray:
-    """Finite, numeric images or flat rows as uint8 (sample, height, width).
-
-    Whole numbers up to 255 are grey levels as they stand. An image with values up to 1, or
-    beyond 255, is brought to that range. Each image is judged alone, never by its batch.
-    """
+def as_stack(X: np.ndarray, image_shape: Sequence[int] | None) -> np.ndarray:
+    """Images or flat rows as (sample, height, width)."""
     if image_shape is not None:
         if len(image_shape) != 2 or X.shape[1:] not in [(np.prod(image_shape),), (*image_shape,)]:
             raise InputError(f"samples of shape {X.shape[1:]} do not fit image_shape={image_shape}")
@@ -36,6 +32,15 @@ def as_images(X: np.ndarray, image_shape: Sequence[int] | None = None) -> np.nda
             f"expected images (sample, height, width), not shape {X.shape}; "
             "for flat rows, give image_shape=(height, width)"
         )
+    return X
+
+
+def as_images(X: np.ndarray) -> np.ndarray:
+    """Finite, numeric images as uint8.
+
+    Whole numbers up to 255 are grey levels as they stand. An image with values up to 1, or
+    beyond 255, is brought to that range. Each image is judged alone, never by its batch.
+    """
     if X.dtype == np.uint8:
         return X
     if X.min() < 0:

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from gridcomb.errors import InputError, unknown
 from gridcomb.features import scaling
 from gridcomb.features.contours import kirsch, profiles
+from gridcomb.features.curves import apportion
 from gridcomb.features.glyphs import Glyphs, preprocess
 from gridcomb.features.images import check_images
 from gridcomb.features.pooling import gradient, pooled
@@ -35,13 +36,26 @@ class Family:
 
 
 def _thesis(
-    summary: str, measure: Callable[..., np.ndarray], threshold: float = 0.35, **layout: Any
+    summary: str,
+    measure: Callable[..., np.ndarray],
+    sizes: Sequence[int],
+    threshold: float = 0.35,
+    **layout: Any,
 ) -> Family:
+    """`sizes` are the numbers of values in the family's parts, unless `values` sets their sum."""
+
+    def sized(glyphs: Glyphs, values: int | None) -> np.ndarray:
+        return measure(glyphs, sizes if values is None else apportion(values, sizes), **layout)
+
     defaults = {"kfill": 0, "slant": "moment", "threshold": threshold, "scale": "standard"}
-    return Family(summary, partial(measure, **layout), defaults)
+    return Family(summary, sized, defaults | {"values": None})
 
 
 _fine = partial(_thesis, threshold=0.25)  # faint strokes lower the error of the four joined
+
+
+def _thrice(*sizes: int) -> list[int]:
+    return np.repeat(sizes, 3).tolist()
 
 
 def _pooling(summary: str, measure: Callable[..., np.ndarray], **defaults: Any) -> Family:
@@ -57,16 +71,16 @@ FAMILIES: dict[str, Family] = {
     "rings": _thesis(
         "ink in the sectors of rings round the centroid",
         rings,
-        sectors=(4, 24, 16),
+        sizes=(4, 24, 16),
         radii=(0.2, 0.5),
     ),
-    "kirsch": _thesis("edge directions along the contour", kirsch, sizes=(5, 5, 4, 4, 3, 3)),
+    "kirsch": _thesis("edge directions along the contour", kirsch, sizes=_thrice(5, 5, 4, 4, 3, 3)),
     "projections-fine": _fine("finer projections", projections, sizes=(12, 10, 9, 9)),
     "profiles-fine": _fine("finer profiles", profiles, sizes=(10, 10, 8, 8, 7, 7)),
     "rings-fine": _fine(
-        "finer rings", rings, sectors=(4, 12, 20, 20, 20), radii=(0.15, 0.35, 0.55, 0.75)
+        "finer rings", rings, sizes=(4, 12, 20, 20, 20), radii=(0.15, 0.35, 0.55, 0.75)
     ),
-    "kirsch-fine": _fine("finer Kirsch directions", kirsch, sizes=(9, 9, 7, 7, 5, 5)),
+    "kirsch-fine": _fine("finer Kirsch directions", kirsch, sizes=_thrice(9, 9, 7, 7, 5, 5)),
     "gradient": _pooling(
         "Sobel directions, pooled on a grid",
         gradient,
@@ -102,6 +116,7 @@ class ImageFeatures(Options):
     cells: int | None = Field(None, ge=1, le=32)
     power: float | None = Field(None, ge=0.1, le=1)
     directions: Literal[4, 8, 12, 16] | None = None
+    values: int | None = Field(None, ge=1, le=4096)
 
     @model_validator(mode="before")
     @classmethod
@@ -129,7 +144,8 @@ class ImageFeatures(Options):
     @property
     def recipe(self) -> Any:
         """All that its values depend on beside the images, as JSON."""
-        return [self.model_dump(exclude={"scale"}), FAMILIES[self.base].version]
+        unused = {"scale"} if self.values else {"scale", "values"}  # stored keys lack `values`
+        return [self.model_dump(exclude=unused), FAMILIES[self.base].version]
 
     @property
     def encoding(self) -> Any:

@@ -45,15 +45,15 @@ def test_the_same_letter_gives_the_same_ink_however_it_was_saved(tmp_path, name)
 
 
 @pytest.mark.parametrize("side", [16, 64, 800])
-def test_later_images_of_any_size_fit_the_training_canvas(tmp_path, side):
-    layout = read(letter_folders(tmp_path / "train")).layout
+def test_later_whole_pictures_of_any_size_fit_the_training_canvas(tmp_path, side):
+    layout = read(letter_folders(tmp_path / "train"), characters=False).layout
     Image.fromarray(255 - letter("L", side)).save(path := tmp_path / "new.png")
     np.testing.assert_array_equal(load_like(path, layout).images[0] > 127, L > 0)
 
 
-def test_a_narrow_image_is_centred_and_not_stretched(tmp_path):
+def test_a_narrow_whole_picture_is_centred_and_not_stretched(tmp_path):
     Image.fromarray(255 - L[:, 4:28]).save(letter_folders(tmp_path) / "L" / "narrow.png")
-    np.testing.assert_array_equal(read(tmp_path).images[3], L)
+    np.testing.assert_array_equal(read(tmp_path, characters=False).images[3], L)
 
 
 def test_stray_files_and_links_that_loop_are_ignored(tmp_path):
@@ -77,12 +77,9 @@ def test_an_unreadable_image_is_named(tmp_path, length):
     assert refusal(read, tmp_path).startswith(f"{path}: ")
 
 
-def test_a_folder_without_class_folders_is_refused_for_training(tmp_path):
+def test_a_folder_without_classes_is_refused_for_training(tmp_path):
     assert "no images" in refusal(read, tmp_path)
-    for part in ("train", "test"):
-        letter_folders(tmp_path / part)
-    assert "`train` and `test`" in refusal(read, tmp_path)
-    assert "no labels" in refusal(read, tmp_path / "train" / "L")
+    assert "no labels" in refusal(read, letter_folders(tmp_path) / "L")
 
 
 def test_loose_images_are_predicted_in_the_order_of_their_numbers(tmp_path):
@@ -107,9 +104,30 @@ def test_colour_arrays_become_grey(axis):
     np.testing.assert_array_equal(read((np.stack([STACK] * 3, axis), [0, 1] * 2)).images, STACK)
 
 
-def test_later_pixels_on_another_scale_are_refused():
-    layout = read((STACK / 255, [0, 1] * 2)).layout
-    assert "from 0 to 255" in refusal(load_like, STACK, layout)
+@pytest.mark.parametrize(
+    ("trained", "given", "cause"),
+    [
+        (STACK / 255, STACK, "from 0 to 255"),
+        (STACK, STACK / 255 * 0.9, "from 0 to 0.9"),
+        (STACK, STACK / 128 - 1, "from -1 to"),
+        (STACK / 255, STACK / 128 - 1, "from -1 to"),
+        (STACK, 255 - STACK, "a light ground"),
+    ],
+)
+def test_whole_pictures_on_another_scale_are_refused(trained, given, cause):
+    layout = read((trained, [0, 1] * 2), characters=False).layout
+    assert cause in refusal(load_like, given, layout)
+
+
+@pytest.mark.parametrize("factor", [257, 4095 / 255])
+def test_deep_pictures_of_different_brightness_read_as_their_8_bit_copies(tmp_path, factor):
+    rng = np.random.default_rng(0)
+    for i, brightest in enumerate([8, 60, 140, 256]):
+        grey = rng.integers(0, brightest, (20, 20), np.uint8)
+        for name, pixels in ("8", grey), ("16", np.rint(grey * float(factor)).astype(np.uint16)):
+            (folder := tmp_path / name / "ab"[i // 2]).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels).save(folder / f"{i}.png")
+    np.testing.assert_array_equal(read(tmp_path / "16").images, read(tmp_path / "8").images)
 
 
 def test_the_user_may_say_which_shade_is_ink():

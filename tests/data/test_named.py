@@ -14,6 +14,7 @@ from gridcomb.data.load import load
 from gridcomb.data.named import NAMED, IdxSet, Named
 from gridcomb.data.spec import DataSpec
 from tests.data.helpers import idx_bytes, labels_of, letter, read, refusal, write
+from tests.public_data import public
 
 IMAGES = np.array([letter(kind) for kind in "LT" * 3])
 FILES = {
@@ -38,7 +39,8 @@ def requests(tmp_path, monkeypatch):
 
     with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path / "served")) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        source = IdxSet("letters", f"http://127.0.0.1:{server.server_port}/", tuple(md5s))
+        labels = hashlib.md5(idx_bytes(FILES["train-labels-idx1-ubyte.gz"])).hexdigest()
+        source = IdxSet("letters", f"http://127.0.0.1:{server.server_port}/", tuple(md5s), labels)
         monkeypatch.setitem(NAMED, "letters", Named("", source))
         monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -80,8 +82,22 @@ def test_a_folder_of_the_original_files_needs_no_download(requests, tmp_path):
     assert not requests
 
 
-def test_the_files_of_another_set_are_refused(requests, tmp_path):
-    assert "are letters, not mnist" in refusal(load, DataSpec(name="mnist"), tmp_path / "served")
+@pytest.mark.parametrize("packing", [None, 1, 9])
+def test_the_files_of_another_set_are_refused_however_packed(requests, tmp_path, packing):
+    for name, array in FILES.items():
+        if packing:
+            write(tmp_path / "own" / name, gzip.compress(idx_bytes(array), packing, mtime=1))
+        else:
+            write(tmp_path / "own" / name.removesuffix(".gz"), idx_bytes(array))
+    assert "are letters, not mnist" in refusal(load, DataSpec(name="mnist"), tmp_path / "own")
+    assert len(load(DataSpec(name="letters"), tmp_path / "own").y) == 6
+
+
+def test_unpacked_mnist_is_not_fashion_mnist(tmp_path):
+    for name in FILES:
+        content = gzip.decompress((public("mnist") / name).read_bytes()) if "labels" in name else b""
+        write(tmp_path / name.removesuffix(".gz"), content)
+    assert "are mnist, not fashion" in refusal(load, DataSpec(name="fashion-mnist"), tmp_path)
 
 
 def test_an_unknown_name_gets_the_nearest():

@@ -55,6 +55,6 @@ def test_what_is_not_images_is_refused(X, message):
         Features().fit(X)
 
 
-def test_another_image_size_is_refused():
+def test_another_size_of_whole_pictures_is_refused():
     with pytest.raises(InputError, match=r"fitted on images of \(8, 8\)"):
-        Features().fit(IMAGES).transform(IMAGES[:, :, :7])
+        Features(characters=False).fit(IMAGES).transform(IMAGES[:, :, :7])

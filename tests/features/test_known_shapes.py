@@ -33,7 +33,7 @@ def test_profiles_of_a_C():
 
 def test_kirsch_with_the_top_three_neighbours_inked():
     # The pixel under test is the second from the left in the bottom row.
-    found = kirsch(as_drawn("### .#."), (2, 2, 3, 3, 3, 3))[0]
+    found = kirsch(as_drawn("### .#."), [2] * 6 + [3] * 12)[0]
     from_left, from_bottom = found[:6].reshape(3, 2), found[21:30].reshape(3, 3)
     close(15 * from_left[:, 1], [1, 9, 9], 1e-5)  # V, R, L
     close(15 * from_bottom[:, 1], [15, 9, 9], 1e-5)  # H, R, L

@@ -44,14 +44,16 @@ def labels_in_names(
     stems = [PurePosixPath(name).stem for name in names.tolist()]
     for pattern in (r"[^\s_.,()-]+", r"\d+|[^\d\s_.,()-]+"):
         rows = [re.findall(pattern, stem) for stem in stems]
-        places = range(min(map(len, rows)))
-        fields = dict.fromkeys(tuple(row[k] for row in rows) for i in places for k in (i, -1 - i))
+        shortest = min(map(len, rows))
+        places = [*range(shortest), *range(-shortest, 0)]
+        fields = dict.fromkeys(tuple(row[k] for row in rows) for k in places)
         if classes is None:
             found = [field for field in fields if _recurs(field)]
-            # In `cat_1` and `dog_1` the number recurs too, but it only counts.
-            found = [field for field in found if not _counts(field)] or found
+            found = [field for field in found if not _only_counts(field, found)]
         else:
-            found = [field for field in fields if _among(field, classes) and _recurs(field)]
+            found = [field for field in fields if _among(field, classes)]
+            # The numbers in `digit_0` to `digit_9` may be running ones.
+            found = [field for field in found if _recurs(field) or not field[0].isdecimal()]
         if len(found) == 1:
             return as_labels(list(found[0]), where, typed=False)
         if found and classes is None:
@@ -66,8 +68,19 @@ def _recurs(field: tuple[str, ...]) -> bool:
     return 1 < len(set(field)) <= len(field) / 2
 
 
-def _counts(field: tuple[str, ...]) -> bool:
-    return all(value.isdecimal() for value in field)
+def _only_counts(field: tuple[str, ...], fields: list[tuple[str, ...]]) -> bool:
+    """Whether it numbers the samples of another field's classes, as in `cat_1` and `dog_1`.
+
+    Of two numbers, the one that counts comes later and runs further.
+    """
+    if not all(map(str.isdecimal, field)):
+        return False
+    for other in fields:
+        words = not all(map(str.isdecimal, other))
+        later = fields.index(other) < fields.index(field) and len(set(field)) > len(set(other))
+        if (later or words) and len(set(zip(field, other, strict=True))) == len(field):
+            return True
+    return False
 
 
 def _among(field: tuple[str, ...], classes: np.ndarray) -> bool:

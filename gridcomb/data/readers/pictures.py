@@ -2,7 +2,10 @@
 
 import re
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +15,9 @@ from gridcomb.data.limits import within
 from gridcomb.data.readers.files import hidden, unreadable
 from gridcomb.data.readers.folders import labels_in_names, split_folders
 from gridcomb.errors import InputError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 __all__ = ["labels_in_names", "split_folders"]
 
@@ -43,7 +49,7 @@ def is_picture(path: Path) -> bool:
 
 
 def read_file(path: Path) -> Part:
-    return Part(str(path), [read_picture(path)], ids=np.array([path.name]))
+    return Part(str(path), [path], ids=np.array([path.name]))
 
 
 def image_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
@@ -83,30 +89,22 @@ def read_folder(folder: Path) -> Part:
     if split_folders(folder) and all(file.parent.parent != folder for file in filed):
         raise InputError(f"{folder}: give its folders as `train` and `test`, each on its own")
     labels = as_labels(names, str(folder), lambda i: str(filed[i]), typed=False) if filed else None
-    pictures, pixels = [], 0
-    for file in filed or files:
-        pictures.append(read_picture(file))
-        within(folder, values=(pixels := pixels + pictures[-1].size))
+    pictures = filed or files
     loose = len(files) - len(pictures)
     notes = (f"{loose:,} images outside the class folders left out",) if loose else ()
-    ids = np.array([file.relative_to(folder).as_posix() for file in filed or files])
+    ids = np.array([file.relative_to(folder).as_posix() for file in pictures])
     return Part(str(folder), pictures, labels, notes=notes, ids=ids)
 
 
-def read_picture(path: Path) -> np.ndarray:
-    """An image upright, in 8-bit grey, and no larger than LARGEST_SIDE either way."""
-    from PIL import Image, ImageOps
+@contextmanager
+def _opened(path: Path) -> Iterator["Image"]:
+    from PIL import Image
 
     try:
         # Pillow warns of damaged EXIF data, and of sizes that are refused here anyway.
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as file:
             within(path, pixels=file.width * file.height)
-            file.draft("L", (2 * LARGEST_SIDE,) * 2)
-            image = ImageOps.exif_transpose(file)
-            if image.mode.startswith(("I", "F")):
-                image = Image.fromarray(eight_bits(np.asarray(image)))
-            image = image.convert("RGBA").convert("LA") if image.has_transparency_data else image
-            image = image if image.mode == "LA" else image.convert("L")
+            yield file
     except InputError:
         raise
     except Image.DecompressionBombError:
@@ -115,20 +113,64 @@ def read_picture(path: Path) -> np.ndarray:
         raise InputError(f"{path}: this is not a readable image ({', '.join(_FORMATS)})") from None
     except (OSError, ValueError, TypeError, SyntaxError, EOFError) as error:
         raise unreadable(path, error) from None
-    if image.mode == "LA":
-        # Transparency is the ground, so it takes the shade that the ink is not.
-        grey, alpha = image.split()
-        counts = np.array(grey.histogram(alpha))
-        light_ink = counts[:128].sum() < 0.02 * counts.sum()
-        image = Image.composite(grey, Image.new("L", image.size, 0 if light_ink else 255), alpha)
+
+
+def read_thumbnail(path: Path, white: float | None) -> np.ndarray:
+    """A picture in 8-bit grey, no larger than LARGEST_SIDE either way."""
+    image = read_grey(path, white, 2 * LARGEST_SIDE)
     image.thumbnail((LARGEST_SIDE, LARGEST_SIDE))
     return np.asarray(image)
 
 
-def eight_bits(values: np.ndarray) -> np.ndarray:
-    """One picture whose depth says nothing of its range, such as 12 bits stored in 16."""
+def read_picture(path: Path) -> Path:
+    return path
+
+
+def read_grey(path: Path, white: float | None, detail: int) -> "Image":
+    """A picture upright and in 8-bit grey. A JPEG is decoded to no more than `detail` a side needs."""
+    from PIL import Image, ImageOps
+
+    with _opened(path) as file:
+        file.draft("L", (detail, detail))
+        image = ImageOps.exif_transpose(file)
+        if _is_deep(image):
+            image = Image.fromarray(eight_bits(np.asarray(image), white))
+        if not image.has_transparency_data:
+            return image if image.mode == "L" else image.convert("L")
+        grey, alpha = image.convert("RGBA").convert("LA").split()
+    # Transparency is the ground, so it takes the shade that the ink is not.
+    counts = np.array(grey.histogram(alpha))
+    light_ink = counts[:128].sum() < 0.02 * counts.sum()
+    return Image.composite(grey, Image.new("L", image.size, 0 if light_ink else 255), alpha)
+
+
+def _is_deep(image: "Image") -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
+def white_of(paths: Iterable[Path]) -> float:
+    """The value of white in those files that have over 8 bits, such as 12 stored in 16."""
+    highest = 0.0
+    for path in paths:
+        with _opened(path) as file:
+            if _is_deep(file):
+                highest = max(highest, float(_finite(np.asarray(file)).max()))
+    return full_scale(highest)
+
+
+def full_scale(highest: float) -> float:
+    return next((float(scale) for scale in (1, 255, 4095, 65535) if highest <= scale), highest)
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
+    return values - min(values.min(), 0)
+
+
+def eight_bits(values: np.ndarray, white: float | None) -> np.ndarray:
+    """One picture on the scale of `white`, or on a larger one if it is brighter than that."""
     if values.dtype == np.uint8:
         return values
-    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
-    values -= min(values.min(), 0)
-    return np.rint(values * (255 / (values.max() or 1))).astype(np.uint8)
+    values = _finite(values)
+    full = (values.max() or 1) if white is None else max(white, full_scale(float(values.max())))
+    return np.rint(values * (255 / full)).astype(np.uint8)
