@@ -190,10 +190,16 @@ def _page(cover, scene, rng):
                 pen.line([at, 0, at - tilt * far, far], shade, thick)
     if scene.box and rng.random() < scene.box:
         inset = rng.uniform(0.01, 0.07, 4) * (1, 1, -1, -1) + (0, 0, 1, 1)
-        pen.rectangle((inset * (marks.size * 2)).tolist(), outline=255, width=int(rng.integers(2, 9)))
+        pen.rectangle(
+            (inset * (marks.size * 2)).tolist(), outline=255, width=int(rng.integers(2, 9))
+        )
     if rng.random() < scene.specks:
         for _ in range(rng.integers(3, 60)):
-            pen.circle(tuple(rng.random(2) * marks.size), rng.uniform(1, 5) * height / 360, int(rng.uniform(120, 255)))
+            pen.circle(
+                tuple(rng.random(2) * marks.size),
+                rng.uniform(1, 5) * height / 360,
+                int(rng.uniform(120, 255)),
+            )
     cover = np.maximum(cover, np.asarray(marks.reduce(2)) / np.float32(255))
     page = np.float32(paper) + cover[..., None] * np.float32(ink - paper)
     if rng.random() < scene.desk:

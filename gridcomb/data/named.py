@@ -41,7 +41,10 @@ class IdxSet:
         # The sets' files have the same names, so the wrong folder would pass unseen.
         md5 = hashlib.md5(read_bytes(paths[1]), usedforsecurity=False).hexdigest()
         for name, other in NAMED.items():
-            if isinstance(other.sources, IdxSet) and other.sources.labels_md5 == md5 != self.labels_md5:
+            if (
+                isinstance(other.sources, IdxSet)
+                and other.sources.labels_md5 == md5 != self.labels_md5
+            ):
                 raise InputError(f"{paths[1].parent}: these files are {name}, not {self.name}")
         return paths[0], paths[2]
 

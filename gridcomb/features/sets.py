@@ -7,12 +7,13 @@ import numpy as np
 
 from gridcomb.data.dataset import Dataset
 from gridcomb.errors import InputError, unknown
-from gridcomb.features.table import ImageFeatures, extract
+from gridcomb.features.table import FAMILIES, ImageFeatures, extract
 from gridcomb.features.views import View
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
 THESIS_SETS = ["projections", "profiles", "rings", "kirsch"]
+IMAGE_SETS = ["gradient", "gradient-normalized", "pooled", "kirsch"]  # by cross-validation
 IMAGES = "images"
 
 
@@ -39,14 +40,14 @@ FeatureSet = ImageFeatures | View | Images
 
 
 def default_sets(dataset: Dataset) -> list[str]:
-    return list(dataset.views) or THESIS_SETS
+    return list(dataset.views) or IMAGE_SETS
 
 
 def feature_set_for(dataset: Dataset, base: str, /, **options: Any) -> FeatureSet:
     """The feature set called `base`, among those that this data has."""
     if dataset.images is not None:
         return ImageFeatures.parse({**options, "base": base})
-    if base in THESIS_SETS and base not in dataset.views:
+    if base in FAMILIES and base != "raw" and base not in dataset.views:
         raise InputError(f"{base!r} needs images, but the data is a table; see `image_shape`")
     if base not in dataset.views:
         raise unknown("feature set", base, dataset.views)

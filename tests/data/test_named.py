@@ -95,7 +95,9 @@ def test_the_files_of_another_set_are_refused_however_packed(requests, tmp_path,
 
 def test_unpacked_mnist_is_not_fashion_mnist(tmp_path):
     for name in FILES:
-        content = gzip.decompress((public("mnist") / name).read_bytes()) if "labels" in name else b""
+        content = (
+            gzip.decompress((public("mnist") / name).read_bytes()) if "labels" in name else b""
+        )
         write(tmp_path / name.removesuffix(".gz"), content)
     assert "are mnist, not fashion" in refusal(load, DataSpec(name="fashion-mnist"), tmp_path)
 

@@ -53,7 +53,7 @@ def find_character(grey: np.ndarray, dark: bool | None, dots: bool) -> Character
 
 
 def is_writing(grey: np.ndarray, dark: bool | None, found: Character) -> bool:
-    """Whether what was found is strokes on plain paper, and no part of a face, a scene or a thing."""
+    """Whether `found` is strokes on plain paper, and no part of a face, a scene or a thing."""
     page = _page(grey, dark)
     level = np.quantile(found.ink[found.ink > 0], 0.95)
     ink = page.ink(page.cropped_paper())

@@ -91,7 +91,12 @@ def _find(samples: np.ndarray, width: int, floor: float, darkest: float, peak: f
         # A long stroke is straight too, but it is as dark as the rest and ends short of the edge.
         needed = 0.92 * inside if level > 0.55 * peak else 0.55 * count
         if covered >= needed and half <= reach and level <= darkest:
-            lines[found, 0], lines[found, 1], lines[found, 2], lines[found, 3] = y, rise, half, level
+            lines[found, 0], lines[found, 1], lines[found, 2], lines[found, 3] = (
+                y,
+                rise,
+                half,
+                level,
+            )
             found += 1
             for k in range(count):
                 crests[k, max(rows[k] - half, 0) : max(rows[k] + half + 1, 0)] = 0

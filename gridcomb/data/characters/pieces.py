@@ -62,7 +62,9 @@ def _frames(labels: np.ndarray, pieces: np.ndarray, noise: float, enclosing: boo
     writing &= ~outside & (pieces[:, PEAK] > max(8 * noise, 0.15 * pieces[:, PEAK].max()))
     for k in np.flatnonzero(extents > 0.3 * min(labels.shape)):
         boxes = []
-        if min(labels.shape) >= _FRAMED_FROM and (outside[k] or extents[k] > 0.7 * min(labels.shape)):
+        if min(labels.shape) >= _FRAMED_FROM and (
+            outside[k] or extents[k] > 0.7 * min(labels.shape)
+        ):
             boxes.append(np.array([0, 0, *labels.shape]))
         if enclosing and pieces[k, OUTLINE] > 6 * extents[k]:
             boxes.append(pieces[k, :AREA])

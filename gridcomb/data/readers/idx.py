@@ -49,7 +49,11 @@ def idx_labels(path: Path) -> np.ndarray | None:
     usual = [path.with_name(n) for n in (name, f"{name}.gz", name.removesuffix(".gz"))]
     found = [one for one in usual if "labels" in one.name and one != path and one.is_file()]
     partner = found[0] if found else _partner(path)
-    return None if partner is None else as_labels(parse_idx(partner, read_bytes(partner)), str(partner))
+    return (
+        None
+        if partner is None
+        else as_labels(parse_idx(partner, read_bytes(partner)), str(partner))
+    )
 
 
 def _partner(path: Path) -> Path | None:

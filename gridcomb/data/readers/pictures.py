@@ -127,7 +127,7 @@ def read_picture(path: Path) -> Path:
 
 
 def read_grey(path: Path, white: float | None, detail: int) -> "Image":
-    """A picture upright and in 8-bit grey. A JPEG is decoded to no more than `detail` a side needs."""
+    """A picture upright and in 8-bit grey. A JPEG may be reduced as far as `detail` a side."""
     from PIL import Image, ImageOps
 
     with _opened(path) as file:
