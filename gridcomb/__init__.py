@@ -7,6 +7,7 @@ from gridcomb.version import __version__
 
 # Names load on first use, so that `gridcomb --help` pays for no numerical library.
 _HOMES = {
+    "AutoClassifier": "estimators.auto",
     "Cascade": "estimators.cascade",
     "CombinedClassifier": "estimators.combined",
     "Features": "estimators.features",

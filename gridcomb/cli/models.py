@@ -55,6 +55,7 @@ def train(
     from gridcomb.data.load import load
     from gridcomb.data.spec import DataSpec
     from gridcomb.models.file import check_writable, save_model
+    from gridcomb.models.fitting import Workers
     from gridcomb.models.train import Recipe, check_spec, samples_of, storable_learner, train_model
 
     check_writable(model)
@@ -67,7 +68,7 @@ def train(
     recipe = Recipe(learner, names, scopes, reliability, seed)
     dataset = load(spec, folder)
     note(dataset.summary)
-    trained = train_model(dataset, spec, recipe, workers or cpu_count())
+    trained = train_model(dataset, spec, recipe, Workers(workers or cpu_count())).model
     save_model(trained, model)
     note(f"Wrote {model}, {size_text(model.stat().st_size)}: {trained.summary}")
 

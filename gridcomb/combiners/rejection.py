@@ -10,10 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridcomb.combiners.checks import checked_labels, checked_supports
-from gridcomb.errors import InputError, NotApplicable
-from gridcomb.thresholds import Thresholds, leads
-
-MAX_LEVELS = 1024  # of each threshold, when choosing
+from gridcomb.errors import InputError
+from gridcomb.thresholds import Thresholds, guaranteed, leads
 
 
 @dataclass(frozen=True)
@@ -53,27 +51,23 @@ def reject_curve(
     return Rates(**{name: values.ravel() for name, values in vars(rates).items()})
 
 
-def check_reliability(reliability: float) -> None:
-    if not isinstance(reliability, int | float | np.floating) or not 0 < reliability <= 1:
-        raise InputError(f"reliability: expected a fraction in (0, 1], not {reliability!r}")
-
-
 def choose_thresholds(
-    supports: ArrayLike, y: ArrayLike, reliability: float, *, decisions: ArrayLike | None = None
+    supports: ArrayLike,
+    y: ArrayLike,
+    reliability: float,
+    *,
+    decisions: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
 ) -> Thresholds:
-    """The thresholds that reach `reliability` on these samples with the fewest rejections."""
-    check_reliability(reliability)
-    top, margin, right = _scored(supports, y, decisions)
-    rates = _rates(top, margin, right, _levels(top, right), _levels(margin, right))
-    enough = rates.reliability >= reliability
-    if not enough.any():
-        raise NotApplicable(
-            f"no thresholds reach a reliability of {reliability:g} on these {len(top):,} samples; "
-            f"the highest is {np.nanmax(rates.reliability):.4g}"
-        )
-    fewest = enough & (rates.rejection == rates.rejection[enough].min())
-    best = np.where(fewest, rates.error, np.inf).argmin()
-    return Thresholds(float(rates.top.flat[best]), float(rates.margin.flat[best]))
+    """Thresholds that reach `reliability` on new samples like these, with 90% confidence.
+
+    Samples that share a value of `groups` count as one piece of evidence.
+    """
+    supports = checked_supports(supports)
+    right = _scored(supports, y, decisions)[2]
+    if groups is not None and np.shape(groups) != right.shape:
+        raise InputError(f"groups: expected {len(right)} values, not shape {np.shape(groups)}")
+    return guaranteed(supports, right, reliability, None if groups is None else np.asarray(groups))
 
 
 def _scored(
@@ -82,15 +76,6 @@ def _scored(
     supports = checked_supports(supports)
     said = supports.argmax(1) if decisions is None else checked_labels(decisions, *supports.shape)
     return supports.max(axis=1), leads(supports), said == checked_labels(y, *supports.shape)
-
-
-def _levels(values: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Raising a threshold pays only as it passes an error: stop halfway to the next value."""
-    wrong, ladder = np.unique(values[~right]), np.unique(np.append(values, 2))
-    if len(wrong) > MAX_LEVELS:
-        wrong = wrong[np.linspace(0, len(wrong) - 1, MAX_LEVELS).astype(int)]
-    halfway = (wrong + ladder[np.searchsorted(ladder, wrong, "right")]) / 2
-    return np.append(0, np.maximum(halfway, np.nextafter(wrong, 2)))
 
 
 def _rates(

@@ -23,10 +23,11 @@ from gridcomb.combiners import table
 from gridcomb.combiners.arrays import normalised
 from gridcomb.combiners.combiner import Combiner, decide
 from gridcomb.combiners.evaluate import CrossFit
-from gridcomb.combiners.rejection import Thresholds, check_reliability, choose_thresholds
+from gridcomb.combiners.rejection import choose_thresholds
 from gridcomb.combiners.rule import Rule
 from gridcomb.errors import InputError
 from gridcomb.splitting import deal_folds
+from gridcomb.thresholds import Thresholds, check_reliability
 
 Splits = list[tuple[np.ndarray, np.ndarray]]
 

@@ -1,16 +1,16 @@
-"""Training one classifier on all of a data set."""
+"""What `train` and `AutoClassifier` fit: a named classifier, or the default pool."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from gridcomb.classifiers.pool import default_pool
 from gridcomb.classifiers.table import Copies, Learner, learner
-from gridcomb.combiners.rejection import check_reliability, choose_thresholds
+from gridcomb.combiners.table import DEFAULT_RULES, PREFERRED, RULES, combiner
 from gridcomb.data.dataset import Dataset, Samples
 from gridcomb.data.spec import DataSpec
-from gridcomb.data.splits import training_split
 from gridcomb.errors import InputError, unknown
 from gridcomb.features.sets import (
     IMAGES,
@@ -20,24 +20,30 @@ from gridcomb.features.sets import (
     feature_set_for,
     tables_of,
 )
-from gridcomb.models.member import Draw, Member, prepare
-from gridcomb.models.model import Model
+from gridcomb.metrics.table import Metric, check_metric, metric_for
+from gridcomb.models.fitting import MemberPlan, Workers
+from gridcomb.models.member import offered
+from gridcomb.models.pipeline import Design, Trained, fit_model, model_split
+from gridcomb.thresholds import check_reliability
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """What to train. Several feature sets are joined for the one classifier."""
+    """What to train. Several feature sets are joined for a named classifier."""
 
-    learner: Learner
+    learner: Learner | None = None  # None for the default pool
     features: Sequence[str] = ()
     feature_options: Mapping[str, Mapping[str, Any]] | None = None
-    reliability: float | None = None  # what a reject rule aims for on the validation rows
+    reliability: float | None = None
     seed: int = 0
+    metric: str = "error"
+    costs: Any = None
 
     def __post_init__(self) -> None:
+        check_metric(self.metric, self.costs)
         if self.reliability is not None:
             check_reliability(self.reliability)
-        if self.learner.type.images and (self.features or self.feature_options):
+        if self.learner and self.learner.type.images and (self.features or self.feature_options):
             raise InputError(f"a {self.learner.base} names its feature sets in its own options")
 
 
@@ -61,31 +67,47 @@ def unstorable(name: str) -> InputError:
 
 def check_spec(spec: DataSpec) -> DataSpec:
     for key in sorted(spec.model_fields_set & {"resampling", "folds", "validation_ratio"}):
-        raise InputError(f"data.{key} belongs to a grid; train holds out `data.validation` once")
+        raise InputError(f"data.{key} belongs to a grid; train takes `data.validation` alone")
     return spec
 
 
-def train_model(dataset: Dataset, spec: DataSpec, recipe: Recipe, threads: int = 1) -> Model:
-    """Search on validation rows, then refit on them too. A given test set is never touched.
+def train_model(
+    dataset: Dataset,
+    spec: DataSpec,
+    recipe: Recipe,
+    workers: Workers | None = None,
+    weights: np.ndarray | None = None,
+) -> Trained:
+    """A given test set is never touched."""
+    metric = metric_for(recipe.metric, recipe.costs, dataset.classes)
+    split = model_split(dataset, spec, recipe.seed, recipe.reliability is not None)
+    if recipe.learner is None:
+        sets = _sets(dataset, recipe)
+        plans = _pool(dataset, sets, len(split.train), metric, recipe.seed)
+        usable = {None, *offered([plan.learner for plan in plans])}
+        names = [name for name in (PREFERRED[0], *DEFAULT_RULES) if RULES[name].needs in usable]
+        rules = {name: combiner(name, seed=recipe.seed, metric=metric) for name in names}
+    else:
+        one = recipe.learner.checked(dataset.classes, dataset.images is not None, metric)
+        sets = {IMAGES: Images()} if one.type.images else _sets(dataset, recipe)
+        plans, rules = [MemberPlan(one.base, tuple(sets), one, recipe.seed)], {}
+    design = Design(sets, plans, rules, metric, recipe.reliability)
+    return fit_model(dataset, split, design, workers or Workers(), weights)
 
-    A model that rejects is not refitted, so that its thresholds hold for the very classifier.
-    """
-    chosen = recipe.learner.checked(dataset.classes, dataset.images is not None)
-    sets: dict[str, FeatureSet] = (
-        {IMAGES: Images()} if chosen.type.images else _sets(dataset, recipe)
-    )
-    split = training_split(dataset, spec, recipe.seed)
-    draw = Draw(len(split.train), len(split.validation), len(dataset.classes), recipe.seed)
-    tables = list(tables_of(sets, dataset.views, dataset.images).values())
-    training, inputs = prepare(list(sets.values()), tables, split, draw)
-    classifier = chosen.fit(training, refit=recipe.reliability is None, threads=threads)
-    model = Model(dataset.layout, dataset.classes, sets, [Member(list(sets), inputs, classifier)])
-    if recipe.reliability is None:
-        return model
-    profiles = classifier.profiles(training.X_val)
-    return replace(
-        model, thresholds=choose_thresholds(profiles, training.y_val, recipe.reliability)
-    )
+
+def _pool(
+    dataset: Dataset, sets: Mapping[str, FeatureSet], rows: int, metric: Metric, seed: int
+) -> list[MemberPlan]:
+    """The default types on each feature set, and on all of them joined."""
+    blank = tables_of(sets, *samples_of(dataset, np.arange(1))[:2])
+    plans = []
+    for names in dict.fromkeys([*((name,) for name in sets), tuple(sets)]):
+        width = sum(blank[name].shape[1] for name in names)
+        for base in default_pool(rows, width, len(dataset.classes)):
+            one = learner(base).checked(dataset.classes, dataset.images is not None, metric)
+            name = base if len(sets) == 1 else f"{base} on {'+'.join(names)}"
+            plans.append(MemberPlan(name, names, one, seed))
+    return plans
 
 
 def samples_of(dataset: Dataset, rows: np.ndarray) -> Samples:

@@ -152,7 +152,7 @@ def test_a_margin_passes_more_on_and_a_huge_one_passes_all():
 
 def test_a_reject_is_never_a_label(digits, unseen):
     X, y = digits[0][:400], digits[1][:400] - 1
-    cascade = Cascade(**QUICK, reliability=1.0, validation=0.7, refit=False).fit(X, y)
+    cascade = Cascade(**QUICK, reliability=0.97, validation=0.7, refit=False).fit(X, y)
     accepted, labels = cascade.accepts(unseen[0]), cascade.predict(unseen[0])
     right = labels == unseen[1] - 1
     assert accepted.dtype == bool and (labels[accepted] == -1).any()
@@ -203,7 +203,7 @@ def test_blank_images_and_an_absent_class_give_sound_profiles():
         ({"reliability": 99}, [0, 0, 1, 1], "reliability: expected"),
         ({}, [5, 5, 5, 5], "only one class, 5"),
         ({}, [0, 1, 2, 3], "some samples for validation"),
-        ({"reliability": 0.9}, [0, 0, 1, 1], "no thresholds reach"),
+        ({"reliability": 0.9}, [0, 0, 1, 1], "takes at least 22 validation"),
     ],
 )
 def test_what_cannot_be_fitted_is_refused(settings, y, message):

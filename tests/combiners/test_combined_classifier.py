@@ -175,7 +175,7 @@ def test_a_class_of_one_sample_keeps_its_column(rare):
 @pytest.mark.parametrize("labels", [[3, 7, 11], [-1, 1], ["", "None", "rejected"]])
 def test_decisions_come_in_the_user_s_labels_and_rejection_is_none_of_them(labels):
     y, labels = Y % len(labels), np.array(labels)
-    model = CombinedClassifier(three(), "committee", reliability=0.95)
+    model = CombinedClassifier(three(), "committee", reliability=0.9)
     by_index = clone(model).fit(X[OLD], y[OLD]).predict_or_reject(X)
     found = model.fit(X[OLD], labels[y[OLD]]).predict_or_reject(X)
     assert_array_equal(model.predict(X), labels[by_index.data])
@@ -184,10 +184,10 @@ def test_decisions_come_in_the_user_s_labels_and_rejection_is_none_of_them(label
 
 
 @pytest.mark.parametrize("rule", ["mean", combiner("knn", k=25), "stack-logistic"])
-def test_rejection_gives_about_the_wanted_reliability_on_new_rows(rule):
+def test_rejection_gives_the_wanted_reliability_on_new_rows(rule):
     model = CombinedClassifier(three(), rule, reliability=0.95).fit(X[:1500], Y[:1500])
     assert model.score(X[1500:], Y[1500:]) < 0.9
-    assert np.mean(model.predict_or_reject(X[1500:]) == Y[1500:]) == pytest.approx(0.95, abs=0.025)
+    assert np.mean(model.predict_or_reject(X[1500:]) == Y[1500:]) >= 0.95
 
 
 def test_nothing_is_rejected_unless_a_reliability_is_asked_for():

@@ -16,8 +16,9 @@ from tests.models.examples import CASCADE, EXAMPLES, example, strokes, table, tr
 
 def test_training_scales_and_refits_on_all_rows():
     (X, y), (Z, _) = table(150), table(100, seed=1)
-    (member,) = trained((X * 50 + 7, y), "svm-rbf-ovo", sigma=2, C=3).members
-    dataset = load(spec := DataSpec(train=(X, y)))
+    dataset = load(spec := DataSpec(train=(X * 50 + 7, y), validation=0.2))
+    recipe = Recipe(storable_learner("svm-rbf-ovo", {"sigma": 2, "C": 3}))
+    (member,) = train_model(dataset, spec, recipe).model.members
     scaler = StandardScaler().fit(X[training_split(dataset, spec, 0).train])
     svc = SVC(C=3, gamma=1 / 8, decision_function_shape="ovo").fit(scaler.transform(X), y)
     found = member.classifier.decisions(member.input({"raw": Z * 50 + 7}))
@@ -27,7 +28,7 @@ def test_training_scales_and_refits_on_all_rows():
 def test_a_given_test_set_has_no_say_in_the_model():
     X, _ = table(50, seed=1)
     spec = DataSpec(train=table(90), test=(100 * X, np.full(50, "dash")))
-    model = train_model(load(spec), spec, Recipe(storable_learner("svm-rbf", {})))
+    model = train_model(load(spec), spec, Recipe(storable_learner("svm-rbf", {}))).model
     assert (model.predict_proba(X) == trained(table(90)).predict_proba(X)).all()
 
 
@@ -85,14 +86,14 @@ def test_rejected_samples_are_masked_and_the_rest_more_reliable():
     (X, y), (Z, z) = table(1200), table(2000, seed=1)
     signs = {"dash": -1, "pipe": 0, "slash": 1}  # a label of -1 is not a rejection
     y, z = (np.array([signs[name] for name in labels]) for labels in (y, z))
-    model = trained((X, y), reliability=0.99)
+    model = trained((X, y), reliability=0.97)
     labels = model.predict(Z)
     assert 0.02 < labels.mask.mean() < 0.6 and -1 in labels.compressed()
     assert np.mean(labels == z) > 0.97 > np.mean(model.decide(Z).labels == z)
 
 
 def test_a_cascade_rejects_as_any_member_does():
-    model = trained(strokes(1500), "cascade", reliability=1.0, **CASCADE)
+    model = trained(strokes(1500), "cascade", reliability=0.99, **CASCADE)
     images, _ = strokes(300, seed=1)
     rejected = model.predict(images).mask
     profiles = model.members[0].classifier.profiles(images)

@@ -1,0 +1,119 @@
+"""`AutoClassifier`: what `gridcomb train` does, as a scikit-learn classifier."""
+
+import os
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from gridcomb.data.load import load
+from gridcomb.data.readers.sources import is_frame
+from gridcomb.data.spec import DataSpec
+from gridcomb.errors import InputError
+from gridcomb.models.file import save_model
+from gridcomb.models.fitting import Workers
+from gridcomb.models.model import Verdict
+from gridcomb.models.train import Recipe, train_model
+
+
+class AutoClassifier(ClassifierMixin, BaseEstimator):
+    """A pool of classifiers, combined and calibrated on their out-of-fold outputs.
+
+    Parameters
+    ----------
+    metric : "error", "balanced-error", "log-loss", "brier", "auc" or "cost"
+    costs : for "cost", what it costs to miss each class, as a dict; or a matrix with a row for
+        each true class
+    reliability : the share of accepted samples that must be right; None rejects nothing
+    n_jobs : threads; the result does not depend on it
+    random_state : seeds the folds and the members
+
+    Attributes
+    ----------
+    choice_ : the name of the rule that is used, or of the one member
+    members_ : the names of the members that are used
+    weights_ : their weights by name; NaN under a rule that has none
+    validation_score_ : the choice's score in the metric, out of fold
+    validation_scores_ : the same for every rule and member that was tried, by name
+    notes_ : sentences on the columns that were left out and the rows that were kept together
+    model_ : the model, as `gridcomb.load_model` gives it
+    """
+
+    def __init__(
+        self,
+        metric: str = "error",
+        *,
+        costs: Any = None,
+        reliability: float | None = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.metric = metric
+        self.costs = costs
+        self.reliability = reliability
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Rows that share a value of `groups` stay in one fold."""
+        recipe = Recipe(None, (), None, self.reliability, self._seed(), self.metric, self.costs)
+        y = validate_data(self, y=y)
+        X = self._table(X, reset=True)
+        check_consistent_length(X, y, groups)
+        check_classification_targets(y)
+        classes, indices = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("y needs two classes or more, but holds no more than one class")
+        spec = DataSpec(train=(X, indices), groups=groups)
+        dataset, labels = load(spec), np.array(classes.tolist())
+        dataset = replace(dataset, classes=labels, layout=replace(dataset.layout, classes=labels))
+        weights = None if sample_weight is None else np.asarray(sample_weight, float)
+        workers = Workers(effective_n_jobs(self.n_jobs))
+        trained = train_model(dataset, spec, recipe, workers, weights)
+        self.classes_, self.model_, self.notes_ = classes, trained.model, list(dataset.notes)
+        self.choice_, self.members_ = trained.choice, list(trained.weights)
+        self.weights_, self.validation_scores_ = trained.weights, trained.scores
+        self.validation_score_ = trained.scores[trained.choice]
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """A label for every sample, rejected or not: the one of least risk under the metric."""
+        return self._verdict(X).labels.astype(self.classes_.dtype)
+
+    def predict_or_reject(self, X: Any) -> np.ma.MaskedArray:
+        """The labels, masked where a sample is rejected."""
+        verdict = self._verdict(X)
+        return np.ma.masked_array(verdict.labels.astype(self.classes_.dtype), ~verdict.accepted)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Calibrated probabilities, (sample, class). Costs do not move them."""
+        return self._verdict(X).probabilities
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, for `gridcomb predict` and `gridcomb.load_model`."""
+        check_is_fitted(self, "model_")
+        save_model(self.model_, path)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _seed(self) -> int:
+        """A whole number is the seed itself, so that `train --seed` gives the same model."""
+        generator = check_random_state(state := self.random_state)
+        return int(state if isinstance(state, int | np.integer) else generator.randint(2**31 - 1))
+
+    def _table(self, X: Any, reset: bool) -> Any:
+        if is_frame(X):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
+
+    def _verdict(self, X: Any) -> Verdict:
+        check_is_fitted(self, "model_")
+        return self.model_.decide(self._table(X, reset=False))
