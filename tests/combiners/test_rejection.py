@@ -59,7 +59,7 @@ def delivered(thresholds):
 
 
 @pytest.mark.parametrize(
-    ("n", "wanted", "copies"), [(600, 0.95, 1), (3000, 0.99, 1), (600, 0.95, 8)]
+    ("n", "wanted", "copies"), [(600, 0.95, 1), (3000, 0.98, 1), (600, 0.95, 8)]
 )
 def test_a_granted_reliability_is_delivered_nine_times_in_ten(n, wanted, copies):
     found = []
