@@ -108,7 +108,7 @@ def _finished(plan: Plan, store: Store) -> xr.Dataset | None:
 
 def truth(run: Run) -> np.ndarray:
     """The test samples' class indices."""
-    return np.asarray(run.stored.truth("y")[run.stored.test_rows(0)])
+    return np.asarray(run.stored.truth("y")[run.stored.test(0).rows])
 
 
 def right(run: Run, of: str = "combination", **cell: Any) -> np.ndarray:

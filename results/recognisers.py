@@ -44,7 +44,7 @@ def cascade(bench: Bench) -> Measured:
     run = bench.run("cascade")
     cell = run.choose(classifier="cascade")
     (model,) = run.store.read(run.key(cell, run.roster(cell).members[0]), "model")
-    images, y = run.images(run.stored.test_rows(0)), truth(run)
+    images, y = run.images(run.stored.test(0).rows), truth(run)
     assert images is not None
     stages, ours = (
         model.stages(images, y, np.ones(len(y), bool)),

@@ -23,6 +23,19 @@ def mcnemar(wins: ArrayLike, losses: ArrayLike) -> np.ndarray:
     return np.minimum(1, 2 * betainc(np.maximum(more, 1e-300), fewer + 1, 0.5))
 
 
+def flip_test(leads: np.ndarray) -> np.ndarray:
+    """The two-sided p-value for flipping the signs of units' leads, along the last axis.
+
+    It is the normal approximation, with one typical step taken off for continuity.
+    """
+    from scipy.special import erfc
+
+    squares = np.einsum("...n,...n->...", leads, leads)
+    step = squares / np.maximum(np.abs(leads).sum(axis=-1), 1e-300)
+    excess = np.maximum(np.abs(leads.sum(axis=-1)) - step, 0)
+    return erfc(excess / np.sqrt(np.maximum(2 * squares, 1e-300)))
+
+
 def holm(p_values: ArrayLike) -> np.ndarray:
     """Holm's adjusted p-values along the last axis. A NaN is no test, and stays NaN."""
     p = np.asarray(p_values, float)

@@ -6,7 +6,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from gridcomb.cli.options import Data, Groups, Header, Label, Test, reading
+from gridcomb.cli.options import (
+    Costs,
+    Data,
+    Groups,
+    Header,
+    Ignore,
+    ImageShape,
+    Keep,
+    Label,
+    MetricName,
+    Test,
+    parse_costs,
+    reading,
+)
 from gridcomb.cli.printing import note, print_table, size_text, time_text
 
 if TYPE_CHECKING:
@@ -44,9 +57,16 @@ def run(
     label: Label = None,
     groups: Groups = None,
     header: Header = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
+    image_shape: ImageShape = None,
+    metric: MetricName = None,
+    costs: Costs = None,
 ) -> None:
     """Run a grid, or resume it."""
-    grid, from_data = _grid(source, reading(test, label, groups, header))
+    given = reading(test, label, groups, header, ignore, keep, image_shape)
+    grid, from_data = _grid(source, given)
+    grid = grid.with_metric(metric, parse_costs(costs))
     from gridcomb.grid.runner import launcher, prepare, run_plan, save_grid
 
     launch = launcher(None, workers, cluster)
@@ -68,9 +88,16 @@ def plan(
     label: Label = None,
     groups: Groups = None,
     header: Header = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
+    image_shape: ImageShape = None,
+    metric: MetricName = None,
+    costs: Costs = None,
 ) -> None:
     """Show a grid's work without doing any."""
-    grid, _ = _grid(source, reading(test, label, groups, header))
+    given = reading(test, label, groups, header, ignore, keep, image_shape)
+    grid, _ = _grid(source, given)
+    grid = grid.with_metric(metric, parse_costs(costs))
     from gridcomb.analysis.text import counted
     from gridcomb.grid.plan.graph import chains, longest_chain
     from gridcomb.grid.runner import prepare
@@ -80,7 +107,7 @@ def plan(
     axes = [counted(n, AXES[axis]) for axis, n in study.axes().items() if n > 1]
     print(": ".join(filter(None, [counted(study.cells, "cell"), " × ".join(axes)])))
     stored = store.keys()
-    given, pending = plan.pending(stored.__contains__)
+    unwritten, pending = plan.pending(stored.__contains__)
     rows: list[Any] = [("task", "in all", "stored", "to do", "work")]
     for kind in dict.fromkeys(task.kind for task in plan.tasks.values()):
         keys = {key for key, task in plan.tasks.items() if task.kind == kind}
@@ -90,7 +117,7 @@ def plan(
     print()
     print_table(rows, "<>>>>")
     print(f"\nRough guesses. Work: {time_text(sum(task.seconds for task in pending))} on one core.")
-    disk = sum(task.size for task in pending) + plan.size_of(given)
+    disk = sum(task.size for task in pending) + plan.size_of(unwritten)
     print(f"Memory: {size_text(plan.memory + 6e8)} for each worker. Disk: {size_text(disk)} more.")
     if pending:
         print(f"Longest chain: {time_text(max(chains(pending).values()))}")
@@ -109,6 +136,8 @@ def combine(
     combiners: Annotated[str, Option(help="Names with commas, 'thesis' or 'all'.")] = "all",
     ensembles: Annotated[str, Option(help="'full', or 'all' for every subset.")] = "full",
     classes: Annotated[str | None, Option(help="The columns' labels, with commas.")] = None,
+    metric: MetricName = None,
+    costs: Costs = None,
     seed: Annotated[int, Option(min=0)] = 0,
     out: Annotated[str | None, Option(metavar="DIR", help="Keep the run here.")] = None,
     workers: Workers = None,
@@ -126,6 +155,8 @@ def combine(
             combiners=[name.strip() for name in combiners.split(",")],
             ensembles=ensembles,
             classes=[name.strip() for name in classes.split(",")] if classes else None,
+            metric=metric or ("cost" if costs else "error"),
+            costs=parse_costs(costs),
             seed=seed,
             out=out or scratch,
             workers=workers,
@@ -155,7 +186,9 @@ def _grid(source: str, given: dict[str, Any]) -> tuple["Grid", bool]:
     if is_data(source):
         return Grid.for_data(Path(source), **given), True
     if given:
-        raise InputError(f"--{min(given)} goes with a data file; a grid has it under [data]")
+        raise InputError(
+            f"--{min(given).replace('_', '-')} goes with a data file; a grid has it under [data]"
+        )
     return Grid.of(source), False
 
 

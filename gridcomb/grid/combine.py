@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gridcomb.data.dataset import Dataset
 from gridcomb.data.outputs import Outputs, read_labels, read_outputs
 from gridcomb.errors import InputError
 from gridcomb.grid.matching import aligned, check_order, columns_of
@@ -19,9 +20,10 @@ from gridcomb.grid.runner import checked_store, launcher, run_plan
 from gridcomb.grid.spec import Axes, plain
 from gridcomb.grid.study import combiner_sizes, ensembles_of, seed_of
 from gridcomb.grid.tasks import profile_fields
+from gridcomb.metrics.table import check_metric, metric_for
 from gridcomb.splitting import Split, stratified_order
 from gridcomb.store.index import Cell, Fit, Fitted, Index, Roster
-from gridcomb.store.keys import content_key, digest
+from gridcomb.store.keys import content_key
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -39,6 +41,8 @@ def combine(
     ensembles: str | Sequence[Sequence[str]] = "full",
     combiner_sizes: Sequence[int | str] = ("all",),
     classes: Sequence[Any] | None = None,
+    metric: str = "error",
+    costs: Any = None,
     train_size: int = 0,
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
@@ -56,6 +60,7 @@ def combine(
     axes, launch = Axes.parse(asked), launcher(None, workers, None)
     if not all(isinstance(n, int) and n >= 0 for n in (seed, train_size)):
         raise InputError("seed and train_size must be whole numbers from 0 up")
+    check_metric(metric, costs)
     rules = resolve_rules(axes.combiners, {})
     with TemporaryDirectory() as scratch:
         store = checked_store(scratch if out is None else out)
@@ -70,7 +75,7 @@ def combine(
         n = len(held.profiles)
         check_order("validation", held, y[:n], names, stated=classes is not None)
         check_order("test", tested, y[n:], names, stated=classes is not None)
-        plan = _plan(held, tested, names, y, axes, rules, train_size, seed)
+        plan = _plan(held, tested, names, y, axes, rules, train_size, seed, (metric, costs))
         return run_plan(plan, store, launch, sys.stderr.isatty() if progress is None else progress)
 
 
@@ -83,15 +88,27 @@ def _plan(
     rules: dict[str, GridRule],
     size: int,
     seed: int,
+    asked: tuple[str, Any],
 ) -> Plan:
     n, names = len(held.profiles), held.members
     summary = f"{len(names)} members, {len(classes)} classes, {n:,} + {len(y) - n:,} samples"
-    content = digest(held.profiles, tested.profiles, y)
+    views = {"validation": held.profiles, "test": tested.profiles}
+    dataset = Dataset(views, None, y, classes, summary=summary)
+    metric = metric_for(asked[0], asked[1], classes)
     fits = {name: Fit(CLASSIFIER, name) for name in names}
     ensembles = ensembles_of(axes.ensembles, names)
     rosters = {e: Roster(members=[fits[m] for m in ms], joints=[]) for e, ms in ensembles.items()}
     index = Index(
-        attributes=attributes_of("combine", {"grid": plain(axes)}, seed, summary, content),
+        attributes=attributes_of(
+            "combine",
+            {"grid": plain(axes)},
+            seed,
+            dataset,
+            metric,
+            {CLASSIFIER: [CLASSIFIER]},
+            ensembles,
+        ),
+        metric=metric.recipe,
         seeds=[seed_of(seed, 0)],
         train_sizes=[size],
         labels_used=[size + n],
@@ -116,7 +133,7 @@ def _plan(
         fields = profile_fields(held.profiles[order, k], tested.profiles[:, k])
         keys[name] = plan.give([content_key(fields), content_key(split)], seconds=0.0, **fields)
         index.fits.append(Fitted(0, CLASSIFIER, size, name, [keys[name]]))
-    cells = CellPlanner(plan, rules, len(classes))
+    cells = CellPlanner(plan, rules, y, len(classes))
     for ensemble, members in ensembles.items():
         fold = Fold([keys[name] for name in members], index.splits[0][0], n, len(y) - n)
         batches = cells.batches(ensemble, [fold], index.seeds[0])

@@ -10,6 +10,7 @@ from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.table import DEFAULT_RULES, GROUPS, RULES, combiner, combiner_names
 from gridcomb.errors import InputError, unknown
 from gridcomb.grid.spec import Variants
+from gridcomb.metrics.table import Metric
 from gridcomb.store.keys import fingerprint
 
 
@@ -31,8 +32,8 @@ class GridRule:
             return fingerprint((self.own, self.options))
         return [self.base, self.options, self.rule.version, self.rule.depends]
 
-    def combiner(self, seed: int) -> Combiner:
-        return combiner(self.rule, seed=seed, **self.options)
+    def combiner(self, seed: int, metric: Metric) -> Combiner:
+        return combiner(self.rule, seed=seed, metric=metric, **self.options)
 
 
 def resolve_rules(listed: Sequence[Any] | None, variants: Variants) -> dict[str, GridRule]:
@@ -62,8 +63,8 @@ def _rule(base: Any, options: Mapping[str, Any], place: str) -> GridRule:
         base, options = base.rule, {**base.options, **options}
     if not isinstance(base, str | Rule):
         raise InputError(f"{place}: expected a combiner's name, not {base!r}")
-    if "seed" in options:
-        raise InputError(f"{place}: a rule takes its seed from the grid")
+    for key in sorted(options.keys() & {"seed", "metric"}):
+        raise InputError(f"{place}: a rule takes its {key} from the grid")
     try:
         checked = combiner(base, seed=0, **options)
     except InputError as error:

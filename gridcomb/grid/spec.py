@@ -1,18 +1,20 @@
 """The grid file: its form, and the ways of giving one."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, PrivateAttr, field_validator
+from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from gridcomb.data.spec import DataSpec
 from gridcomb.errors import InputError, unknown
+from gridcomb.metrics.table import check_metric
 from gridcomb.options import Options, read_toml
 
 SHIPPED = Path(__file__).parents[1] / "grids"
+PROTOCOL = ("validation", "validation_ratio", "resampling")
 Size = Annotated[int, Field(gt=0, strict=True)] | Literal["all"]
 Variants = dict[str, dict[str, Any]]
 
@@ -53,6 +55,8 @@ class Grid(Options):
     name: str = "grid"
     seed: int = Field(0, ge=0, strict=True)
     repeats: int = Field(1, ge=1, le=1000, strict=True)
+    metric: str = "error"
+    costs: Any = None
     data: DataSpec
     grid: Axes = Axes()
     classifiers: Variants = Field(default_factory=dict)
@@ -64,6 +68,17 @@ class Grid(Options):
     def file(self) -> str:
         """Where it was read from, for messages; else empty."""
         return self._file
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _with_metric(cls, values: Any, parse: Callable[[Any], Self]) -> Self:
+        """The metric and its costs may stand in [grid] too."""
+        if isinstance(values, Mapping) and isinstance(axes := values.get("grid"), Mapping):
+            moved = {key: axes[key] for key in ("metric", "costs") if key in axes}
+            values = {**values, **moved, "grid": {k: v for k, v in axes.items() if k not in moved}}
+        grid = parse(values)
+        check_metric(grid.metric, grid.costs)
+        return grid
 
     @field_validator("name")
     @classmethod
@@ -91,6 +106,14 @@ class Grid(Options):
         grid = {"name": "".join(filter(str.isprintable, name)).strip() or "grid"}
         return cls.of(grid | {"data": {"train": path, **reading}})
 
+    def with_metric(self, metric: str | None, costs: Any) -> Self:
+        """Judged by another metric, or under other costs. Costs alone ask for the metric `cost`."""
+        if metric is None and costs is None:
+            return self
+        costs = self.costs if costs is None else costs
+        name = check_metric(metric or "cost", costs).name
+        return self.model_copy(update={"metric": name, "costs": costs})
+
     def toml(self) -> str:
         import tomli_w
 
@@ -102,8 +125,13 @@ class Grid(Options):
 
     def describe(self) -> dict[str, Any]:
         """As JSON and TOML can hold it; objects are given by their repr."""
-        values = {name: plain(value) for name, value in self if value != {}}
-        return values | {"data": self.data.describe()}
+        values = {name: plain(value) for name, value in self if value is not None}
+        # A key that was given decides the protocol, even at its default value.
+        named = {
+            key: getattr(self.data, key) for key in PROTOCOL if key in self.data.model_fields_set
+        }
+        data = self.data.describe() | plain(named)
+        return {name: value for name, value in values.items() if value != {}} | {"data": data}
 
 
 GridSource = Grid | Mapping[str, Any] | str | os.PathLike[str]
@@ -134,6 +162,8 @@ def plain(value: Any) -> Any:
         return value.describe()
     if isinstance(value, Options | Mapping):
         return {str(key): plain(item) for key, item in dict(value).items() if item is not None}
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, str | int | float):

@@ -17,21 +17,23 @@ from gridcomb.data.load import load
 from gridcomb.data.splits import cross_validated, split
 from gridcomb.errors import InputError, about, unknown
 from gridcomb.features.sets import IMAGES, FeatureSet, default_sets, feature_set_for
+from gridcomb.grid.defaults import default_classifiers, with_protocol
 from gridcomb.grid.rules import GridRule, resolve_rules
 from gridcomb.grid.spec import Grid, Variants
+from gridcomb.metrics.table import Metric, metric_for
 from gridcomb.runs.variables import CELL
 from gridcomb.splitting import Split
 
 T = TypeVar("T")
 MAX_SETS_FOR_ALL = 12
 MAX_CELLS = 5_000_000
-ONE_TABLE_POOL = ["svm-rbf", "svm-linear", "mlp"]  # a single table needs something to combine
 
 
 @dataclass(frozen=True)
 class Study:
     grid: Grid  # with its defaults filled in
     dataset: Dataset
+    metric: Metric
     splits: list[list[Split]]  # by repeat, then fold
     sizes: list[int]
     features: dict[str, FeatureSet]
@@ -87,12 +89,16 @@ def _study(grid: Grid, folder: Path | None) -> Study:
         _feature_set(name, grid, dataset)
     names = _distinct("features", axes.features or default_sets(dataset))
     features = {name: _feature_set(name, grid, dataset) for name in names}
-    listed = axes.classifiers or ([ONE_TABLE_POOL] if len(names) == 1 else ["svm-rbf"])
+    metric = metric_for(grid.metric, grid.costs, dataset.classes)
+    listed = axes.classifiers or default_classifiers(dataset, len(names))
     if not types:
         types, rows = _classifiers(listed, grid)
+    if not any(one.copies.resamples for one in types.values()):
+        grid = with_protocol(grid, dataset)
+    axes = grid.grid
     for name, one in types.items():
         with about(f"classifiers.{name}"):
-            types[name] = one.checked(dataset.classes, dataset.images is not None)
+            types[name] = one.checked(dataset.classes, dataset.images is not None, metric)
             if one.copies.resamples and axes.cross_validation:
                 raise InputError(
                     "bagging needs a validation set, not cross_validation; use `subspace`"
@@ -104,7 +110,7 @@ def _study(grid: Grid, folder: Path | None) -> Study:
     axes = axes.model_copy(update=filled | {"combiners": axes.combiners or list(rules)})
     grid = grid.model_copy(update={"grid": axes})
     ensembles = ensembles_of(axes.ensembles, names)
-    study = Study(grid, dataset, splits, sizes, features, types, rows, ensembles, rules, {})
+    study = Study(grid, dataset, metric, splits, sizes, features, types, rows, ensembles, rules, {})
     most = study.fewest_validation_rows(sizes[-1])
     study.combiner_sizes.update(combiner_sizes(axes.combiner_sizes, most))
     if (cells := study.cells * len(splits[0])) > MAX_CELLS:

@@ -1,7 +1,7 @@
 """What each kind of task computes. A task reads artifacts and returns the fields of its own."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from gridcomb.errors import NotApplicable
 from gridcomb.features.table import ImageFeatures, extract
 from gridcomb.grid import inputs
 from gridcomb.grid.inputs import Subset
+from gridcomb.metrics.table import Metric
 from gridcomb.models.member import Member, extra_for
+from gridcomb.runs.outcomes import Outcome
 from gridcomb.store.folder import Store
 
 Fields = dict[str, Any]
@@ -51,50 +53,67 @@ def classifier(store: Store, subset: Subset, learner: Learner, steps: Sequence[s
 
 
 def profile_fields(validation: np.ndarray, test: np.ndarray) -> Fields:
-    """Profiles, and beside them the decisions, which are all that scoring needs to read."""
-    validation, test = validation.astype(np.float32), test.astype(np.float32)
-    decisions = np.concatenate([validation.argmax(axis=1), test.argmax(axis=1)])
     return {
-        "validation": validation,
-        "test": test,
-        "decisions": _narrow(decisions),
+        "validation": validation.astype(np.float32, copy=False),
+        "test": test.astype(np.float32, copy=False),
         "machines": None,
     }
 
 
+class Ensemble(NamedTuple):
+    """On one split. `subsets` are the members', where the rules need more than profiles."""
+
+    members: Sequence[str]
+    split: str
+    subsets: Sequence[Subset] = ()
+
+
 def decisions(
     store: Store,
-    members: Sequence[str],
-    split: str,
+    folds: Sequence[Ensemble],
     rules: Sequence[Any],
     size: int | None,
     seed: int,
-    subsets: Sequence[Subset],
+    metric: Metric,
+    labels: str,
 ) -> Fields:
-    """Each rule's decisions on the validation rows (out of fold), then on the test rows.
-
-    The rules need the same beside the profiles, if anything, and then `subsets` are the members'.
-    """
-    validation, test = (
-        np.stack([inputs.profiles(store, key)[part] for key in members], axis=1) for part in (0, 1)
-    )
-    rows, first = inputs.split(store, split), slice(len(validation))
-    combiners = [rule.combiner(seed) for rule in rules]
-    extras = _extras(store, rules[0].rule.needs, members, subsets) if subsets else ({}, {})
-    validation, test = validation.astype(float), test.astype(float)
-    folds = CrossFit(
-        validation, rows.y_validation[first], size, take(rows.groups, first), extras[0]
-    )
-    found = []
-    for combiner in combiners:
+    """Each rule's outcome over all the folds. The test labels only score what has been decided."""
+    ready = [_profiles(store, fold, size, rules[0].rule.needs) for fold in folds]
+    splits = [inputs.split(store, fold.split) for fold in folds]
+    counts = [len(validation.profiles) for validation, _, _ in ready]
+    y_validation = np.hstack([s.y_validation[:n] for s, n in zip(splits, counts, strict=True)])
+    y_test = inputs.table(store, labels)[np.hstack([split.test for split in splits])]
+    applicable, outcomes, weights = [], [], []
+    for rule in rules:
+        combiner = rule.combiner(seed, metric)
         try:
-            one = evaluate(combiner, folds, test, extras[1])
-            found.append((one.validation.decisions, one.test.decisions))
+            states, _, validation, test = zip(
+                *(evaluate(combiner, *one) for one in ready), strict=True
+            )
         except NotApplicable:
-            found.append(None)
-    blank = np.zeros(len(validation) + len(test), int)
-    decided = np.array([blank if one is None else np.hstack(one) for one in found])
-    return {"applicable": [one is not None for one in found], "decisions": _narrow(decided)}
+            applicable.append(False)
+            continue
+        applicable.append(True)
+        outcomes.append(Outcome.of(validation, test, y_validation, y_test, metric))
+        weigh = combiner.rule.weights
+        weights.append(weigh and np.mean([weigh(state["fitted"]) for state in states], axis=0))
+    return {
+        "applicable": applicable,
+        "outcomes": Outcome.stacked(outcomes) if outcomes else None,
+        "weights": weights,
+        "counts": tuple(counts),
+    }
+
+
+def _profiles(
+    store: Store, fold: Ensemble, size: int | None, need: str | None
+) -> tuple[CrossFit, np.ndarray, Extra]:
+    each = [inputs.profiles(store, key) for key in fold.members]
+    validation, test = (np.stack(part, axis=1, dtype=float) for part in zip(*each, strict=True))
+    split, first = inputs.split(store, fold.split), slice(len(validation))
+    held, tested = _extras(store, need, fold.members, fold.subsets) if need else ({}, {})
+    y, groups = split.y_validation[first], take(split.groups, first)
+    return CrossFit(validation, y, size, groups, held), test, tested
 
 
 def _extras(
@@ -110,7 +129,3 @@ def _extras(
         extra_for(need, members, [one.training.X_val for one in each], pairs),
         extra_for(need, members, [inputs.test_input(store, subset) for subset in subsets]),
     )
-
-
-def _narrow(labels: np.ndarray) -> np.ndarray:
-    return labels.astype(np.min_scalar_type(labels.max(initial=0)))

@@ -5,6 +5,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from gridcomb.errors import InputError
+from gridcomb.runs import format1
 from gridcomb.store.folder import INDEX, RESULTS, Store
 from gridcomb.store.index import Index, check_format
 from gridcomb.store.keys import digest, key_of
@@ -64,7 +65,10 @@ def _load(store: Store) -> "xr.Dataset | None":
         return None
     if whole or INDEX not in store.names():  # beside an index that we can read, it is damage
         check_format(version, store.address)
-    return _with_object_names(results.drop_encoding()) if whole else None
+    if not whole:
+        return None
+    results = _with_object_names(results.drop_encoding())
+    return results if "score" in results else format1.upgraded(results)
 
 
 def _with_object_names(results: "xr.Dataset") -> "xr.Dataset":

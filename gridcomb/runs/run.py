@@ -8,14 +8,21 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from gridcomb.blas import one_blas_thread
-from gridcomb.combiners.combiner import Combiner
-from gridcomb.combiners.evaluate import CrossFit
+from gridcomb.analysis.choice import MODELS, recommended
+from gridcomb.classifiers.table import Learner, learner
+from gridcomb.classifiers.training import take
+from gridcomb.combiners.combiner import Combiner, Extra
+from gridcomb.combiners.evaluate import CrossFit, Evaluation, evaluate
 from gridcomb.combiners.table import combiner
-from gridcomb.errors import InputError, NotApplicable
+from gridcomb.data.dataset import Dataset
+from gridcomb.errors import InputError, NotApplicable, unknown
+from gridcomb.features.sets import tables_of
 from gridcomb.metrics.choice import best
-from gridcomb.runs.decisions import Decided, Stored, pooled, pooled_best
+from gridcomb.metrics.table import Metric
+from gridcomb.models.member import Member, extra_for
+from gridcomb.runs.outcomes import Outcome
 from gridcomb.runs.results import open_results
+from gridcomb.runs.stored import Stored
 from gridcomb.runs.variables import CELL, DONE
 from gridcomb.store.folder import INDEX, RESULTS, Damaged, Store
 from gridcomb.store.index import Fit, Index
@@ -55,7 +62,7 @@ class Run:
     def __init__(self, store: Store, results: "xr.Dataset | None" = None) -> None:
         self.store, self.index, self._results = store, Index.read(store), results
         self.stored = Stored(store, self.index)
-        self._fit = lru_cache(64)(self.stored.fit)  # neighbouring cells share their members
+        self._single = lru_cache(64)(self.stored.single)  # neighbouring cells share their members
 
     @cached_property
     def results(self) -> "xr.Dataset":
@@ -65,103 +72,133 @@ class Run:
     def classes(self) -> np.ndarray:
         return self.stored.truth("classes")
 
-    def choose(self, **coordinates: Any) -> dict[str, Any]:
-        """The cell with the lowest validation error among those with these coordinates.
+    @property
+    def metric(self) -> Metric:
+        return self.stored.metric
 
-        Unless given, `repeat` is 0 and `train_size` the largest. Test error plays no part.
+    def recommended(self, of: str | None = None, **coordinates: Any) -> tuple[str, dict[str, Any]]:
+        """Whether to use a "combination", the "best_member" or the "joint", and from which cell.
+
+        The choice is among the cells with these coordinates, and naming a rule asks for a
+        combination. Unless given, `repeat` is 0. Test scores play no part.
         """
-        wanted = {"repeat": 0, "train_size": self.index.train_sizes[-1]}
-        wanted |= {dim: value for dim, value in coordinates.items() if value is not None}
+        wanted = {dim: value for dim, value in coordinates.items() if value is not None}
         for dim, value in wanted.items():
             if dim not in CELL:
                 raise InputError(f"a cell has no {dim!r}; it has {', '.join(CELL)}")
             if value not in (valid := self._axes[dim]):
-                listed = ", ".join(map(str, valid[:12])) + ", ..." * (len(valid) > 12)
+                listed = ", ".join(
+                    map(str, valid[:12] if len(valid) <= 12 else [*valid[:12], "..."])
+                )
                 raise InputError(f"this run has no {dim} {value!r}; it has {listed}")
-        axes = {
-            dim: [v for v in values if v == wanted.get(dim, v)]
-            for dim, values in self._axes.items()
-        }
-        errors = self._values("validation_error", axes)
-        # Cells with no combination come last, in the order of their best members.
-        members = self._values("best_member_validation_error", axes)[..., None, None]
-        errors = np.where(np.isnan(errors), 2 + np.nan_to_num(members, nan=2), errors)
-        place = np.unravel_index(best(errors.ravel()), errors.shape)
-        return {dim: axes[dim][k] for dim, k in zip(CELL, place, strict=True)}
+        if of is not None and of not in MODELS:
+            raise unknown("kind of model", of, MODELS)
+        some = self.results.isel({d: [self._axes[d].index(value)] for d, value in wanted.items()})
+        if of is None and {"combiner", "combiner_size"} & wanted.keys() and some.error.count():
+            of = "combination"
+        of, cell = recommended(some, of)
+        return of, {dim: ({"repeat": 0} | cell | wanted)[dim] for dim in CELL}
+
+    def choose(self, **coordinates: Any) -> dict[str, Any]:
+        """The cell whose combination validation chooses; without any, that of the best member."""
+        if all(coordinates.get(dim) in self._axes[dim] for dim in CELL) and len(coordinates) == 6:
+            return {dim: coordinates[dim] for dim in CELL}  # a report opens hundreds of cells
+        cell = self.recommended("combination", **coordinates)[1]
+        combined = np.isfinite(self._value("error", cell))
+        return cell if combined else self.recommended("best_member", **coordinates)[1]
 
     @cached_property
     def _axes(self) -> dict[str, list[Any]]:
         return {dim: self.results[dim].values.tolist() for dim in CELL}
 
-    def _values(self, name: str, axes: dict[str, list[Any]]) -> np.ndarray:
-        """As `sel`, which is too slow for the hundreds of cells that a report opens."""
+    def _value(self, name: str, cell: dict[str, Any]) -> Any:
+        """As `sel`, but quicker."""
         variable = self.results.variables[name]
-        places = ([self._axes[dim].index(v) for v in axes[dim]] for dim in CELL[: variable.ndim])
-        return variable.values[np.ix_(*places)]
+        return variable.values[tuple(self._axes[d].index(cell[d]) for d in CELL[: variable.ndim])]
 
-    def _has(self, name: str, cell: dict[str, Any]) -> bool:
-        return bool(np.isfinite(self._values(name, {dim: [v] for dim, v in cell.items()})).all())
+    def fits_of(self, of: str, cell: dict[str, Any]) -> list[Fit]:
+        """The classifiers in a cell's combination, or its one best member or joint classifier."""
+        roster = self.roster(cell)
+        if of == "combination":
+            return list(roster.members)
+        if np.isnan(self._value(f"{of}_error", cell)):
+            raise NotApplicable(f"{cell['ensemble']!r} has no {of.replace('_', ' ')} classifier")
+        if of == "best_member":
+            return [Fit(*(self._value(f"{of}_{name}", cell) for name in Fit._fields))]
+        place = cell["repeat"], cell["train_size"]
+        scores = [self._single(*place, fit).calibrated.validation_score for fit in roster.joints]
+        return [roster.joints[int(best(self.metric.flipped(np.array(scores))))]]
 
     def predictions(self, **coordinates: Any) -> "xr.Dataset":
         """Labels for each test `sample`, which is its row in the data.
 
-        `truth`; `members`, by member; `best_member` and `joint`, chosen on validation;
-        `combination`; and `group`. All but the first are there only where the run has them.
-        A bootstrap lists a sample once for each draw that tested it.
+        `truth`; `members`, by member; `best_member` and `joint`, chosen on validation, and
+        `combination`, each with its `NAME_loss` in the run's metric; `group`; and `id`. All but
+        the first are there only where the run has them. A bootstrap lists a sample once for each
+        draw that tested it.
         """
         import xarray as xr
 
         cell = self.choose(**coordinates)
-        repeat, size, roster = cell["repeat"], cell["train_size"], self.roster(cell)
-        rows = self.stored.test_rows(repeat)
-        found: dict[str, Any] = {"truth": ("sample", self.stored.truth("y")[rows])}
-        if self._has("best_member_error", cell):
-            members = [self._fit(repeat, size, fit) for fit in roster.members]
-            found["members"] = ("sample", "member"), np.stack([pooled(m).test for m in members], 1)
-            found["best_member"] = "sample", pooled_best(members).test
-        if self._has("joint_error", cell):
-            joints = [self._fit(repeat, size, fit) for fit in roster.joints]
-            found["joint"] = "sample", pooled_best(joints).test
-        if self._has("error", cell):
-            found["combination"] = "sample", self._combination(cell).test
-        found = {name: (dims, self.classes[labels]) for name, (dims, labels) in found.items()}
-        if (groups := self.stored.truth("groups")) is not None:
-            found["group"] = "sample", groups[rows]
-        return xr.Dataset(found, self._coords(cell, rows) | cell)
+        rows, y, _ = self.stored.test(cell["repeat"])
+        found: dict[str, Any] = {"truth": ("sample", self.classes[y])}
+        place = cell["repeat"], cell["train_size"]
+        if np.isfinite(self._value("best_member_error", cell)):
+            said = [self._single(*place, fit).given.test for fit in self.roster(cell).members]
+            found["members"] = ("sample", "member"), self.classes[np.stack(said, axis=1)]
+        for of in MODELS:
+            if np.isfinite(self._value("error" if of == "combination" else f"{of}_error", cell)):
+                outcome = self._outcome(of, cell)
+                found[of] = "sample", self.classes[outcome.test]
+                found[f"{of}_loss"] = "sample", outcome.losses("test", y, self.metric)
+        for name, values in ("group", self.stored.truth("groups")), ("id", self._ids):
+            found |= {} if values is None else {name: ("sample", values[rows])}
+        return xr.Dataset(found, self._coords(cell) | cell)
 
     def profiles(self, **coordinates: Any) -> "xr.DataArray":
         """The members' class probabilities on the test set, (sample, member, class)."""
-        import xarray as xr
-
         cell = self.choose(**coordinates)
-        folds = range(len(self.index.splits[cell["repeat"]]))
-        values = np.concatenate([self.fold_profiles(cell, fold, "test") for fold in folds])
-        coords = self._coords(cell, self.stored.test_rows(cell["repeat"]))
-        return xr.DataArray(values, coords | cell, ("sample", "member", "class"), "profiles")
+        folds = [self.fold_profiles(cell, fold, "test") for fold in self._folds(cell)]
+        return self._array("profiles", cell, folds)
 
     def supports(self, **coordinates: Any) -> "xr.DataArray":
         """The combination's supports on the test set, (sample, class). Built-in rules only."""
-        cell = self.choose(**coordinates)
-        profiles = self.profiles(**cell)
-        if (status := self.results.status.sel(cell).item()) != DONE:
-            raise NotApplicable(
-                f"the cell of {cell['combiner']!r} on {cell['ensemble']!r} is {status}"
-            )
-        size, values = self.index.combiner_sizes[cell["combiner_size"]], []
-        with one_blas_thread():
-            for fold, split in enumerate(self.stored.splits(cell["repeat"])):
-                held = self.fold_profiles(cell, fold, "validation")[:size]
-                rule = self._combiner(cell).fit(held, split.y_validation[: len(held)])
-                values.append(rule.supports(self.fold_profiles(cell, fold, "test")))
-        return (
-            profiles.isel(member=0, drop=True).copy(data=np.concatenate(values)).rename("supports")
-        )
+        cell, folds = self.choose(**coordinates), []
+        for fold in self._folds(cell):
+            rule, extra = self.combiner(cell), self._extras(cell, fold)[1]
+            rule.state = self.fitted(cell, fold).state
+            folds.append(rule.supports(self.fold_profiles(cell, fold, "test"), **extra))
+        return self._array("supports", cell, folds)
+
+    def probabilities(self, of: str | None = None, **coordinates: Any) -> "xr.DataArray":
+        """A model's calibrated probabilities on the test set; by default the recommended one's."""
+        (of, cell), folds = self.recommended(of, **coordinates), []
+        for fold in self._folds(cell):
+            if of == "combination":
+                folds.append(self.fitted(cell, fold).test.probabilities)
+            else:
+                key = self.key(cell, self.fits_of(of, cell)[0], fold)
+                decider, (_, test) = self.stored.decided(cell["repeat"], fold, key)
+                folds.append(decider(test, test.argmax(axis=1)).probabilities)
+        return self._array("probabilities", cell, folds)
 
     def images(self, samples: Any) -> np.ndarray | None:
         """The images at these rows of the data, or None where the data is a table."""
         if self.index.images is None:
             return None
         return self.store.read(self.index.images, "values")[0][np.asarray(samples)]
+
+    def dataset(self) -> Dataset:
+        """The data as the run read it. Format 1 does not say where its tables are."""
+        views = {name: self.store.read(key, "values")[0] for name, key in self.index.views.items()}
+        images = self.store.read(self.index.images, "values")[0] if self.index.images else None
+        y, classes, groups, layout = map(self.stored.truth, ("y", "classes", "groups", "layout"))
+        return Dataset(views, images, y, classes, groups, self.index.n_test, layout)
+
+    def learner(self, name: str) -> Learner:
+        """The built-in classifier type of this name, with the options that it had in the run."""
+        settings = dict(self.index.learners[name])
+        return learner(settings.pop("base"), **settings)
 
     def roster(self, cell: dict[str, Any]) -> Any:
         return self.index.rosters[cell["classifier"]][cell["ensemble"]]
@@ -173,30 +210,85 @@ class Run:
         keys = [self.key(cell, fit, fold) for fit in self.roster(cell).members]
         return np.stack([self.store.read(key, part)[0] for key in keys], axis=1)
 
-    def fitted_combiner(self, cell: dict[str, Any], fold: int = 0) -> tuple[Combiner, np.ndarray]:
-        """The cell's combiner as the run fitted it, and its out-of-fold validation supports."""
-        rule, split = self._combiner(cell), self.stored.splits(cell["repeat"])[fold]
+    def combiner(self, cell: dict[str, Any]) -> Combiner:
+        """The cell's rule, unfitted."""
+        name = cell["combiner"]
+        if (status := self._value("status", cell)) != DONE:
+            raise NotApplicable(f"the cell of {name!r} on {cell['ensemble']!r} is {status}")
+        if not (entry := self.index.rules[name]).builtin:
+            raise NotApplicable(
+                f"combiner {name!r} is your own code, so only its decisions are stored"
+            )
+        seed = self.index.seeds[cell["repeat"]]
+        return combiner(entry.base, seed=seed, metric=self.metric, **entry.options)
+
+    def cross_fit(self, cell: dict[str, Any], fold: int = 0) -> CrossFit:
+        """The validation rows, as the cell's rule learnt from them."""
+        split = self.stored.splits(cell["repeat"])[fold]
         profiles = self.fold_profiles(cell, fold, "validation").astype(float)
         held, size = slice(len(profiles)), self.index.combiner_sizes[cell["combiner_size"]]
-        groups = None if split.groups is None else split.groups[held]
-        rule.state, supports = CrossFit(profiles, split.y_validation[held], size, groups).run(rule)
+        extra = self._extras(cell, fold)[0]
+        return CrossFit(profiles, split.y_validation[held], size, take(split.groups, held), extra)
+
+    def fitted(self, cell: dict[str, Any], fold: int = 0) -> Evaluation:
+        """The cell's rule and decider as the run fitted them, and their predictions."""
+        rule, test = self.combiner(cell), self.fold_profiles(cell, fold, "test").astype(float)
+        return evaluate(rule, self.cross_fit(cell, fold), test, self._extras(cell, fold)[1])
+
+    def fitted_combiner(self, cell: dict[str, Any]) -> tuple[Combiner, np.ndarray]:
+        rule = self.combiner(cell)
+        rule.state, supports = self.cross_fit(cell).run(rule)
         return rule, supports
 
-    def _combiner(self, cell: dict[str, Any]) -> Combiner:
-        name = cell["combiner"]
-        if not (entry := self.index.rules[name]).builtin or entry.family == "pairwise":
-            kind = "pools machines, not profiles" if entry.builtin else "is your own code"
-            raise NotApplicable(f"combiner {name!r} {kind}, so only its decisions are stored")
-        return combiner(entry.base, seed=self.index.seeds[cell["repeat"]], **entry.options)
+    def _extras(self, cell: dict[str, Any], fold: int) -> tuple[Extra, Extra]:
+        if (need := self.combiner(cell).rule.needs) is None:
+            return {}, {}
+        if self.index.format_version == 1:
+            raise NotApplicable(f"this run stored only the decisions of {cell['combiner']!r}")
+        members, pairs, split = [], [], self.stored.splits(cell["repeat"])[fold]
+        for fit in self.roster(cell).members:
+            *member, held = self.store.read(self.key(cell, fit, fold), "inputs", "model", "pairs")
+            if member[0] is None:
+                raise NotApplicable(f"the inputs of member {fit.classifier!r} are not stored")
+            members.append(Member(self.index.inputs[fit.inputs], *member))
+            pairs.append(held)
+        data, count = self.dataset(), len(self.fold_profiles(cell, fold, "validation"))
 
-    def _combination(self, cell: dict[str, Any]) -> Decided:
+        def inputs(rows: np.ndarray) -> list[np.ndarray]:
+            views = {name: view[rows] for name, view in data.views.items()}
+            tables = tables_of(self.stored.truth("features"), views, take(data.images, rows))
+            return [member.input(tables) for member in members]
+
+        validation = extra_for(need, members, inputs(split.validation[:count]), pairs)
+        return validation, extra_for(need, members, inputs(split.test))
+
+    def _outcome(self, of: str, cell: dict[str, Any]) -> Outcome:
+        if of != "combination":
+            (fit,) = self.fits_of(of, cell)
+            return self._single(cell["repeat"], cell["train_size"], fit).calibrated
         place = tuple(cell[dim] for dim in CELL[:4])
         batches = next(one for one in self.index.cells if one[:4] == place).batches
         name, size = cell["combiner"], cell["combiner_size"]
         batch = next(one for one in batches if name in one.combiners and size in one.sizes)
-        rows = (self.store.read(k, "decisions")[0][batch.combiners.index(name)] for k in batch.keys)
-        return pooled([self.stored.judge(cell["repeat"], *pair) for pair in enumerate(rows)])
+        names, outcomes, *_ = self.stored.combined(cell["repeat"], batch)
+        assert outcomes is not None
+        return outcomes[names.index(name)]
 
-    def _coords(self, cell: dict[str, Any], rows: np.ndarray) -> dict[str, Any]:
+    @cached_property
+    def _ids(self) -> np.ndarray | None:
+        return None if self.index.ids is None else self.store.read(self.index.ids, "values")[0]
+
+    def _folds(self, cell: dict[str, Any]) -> range:
+        return range(len(self.index.splits[cell["repeat"]]))
+
+    def _coords(self, cell: dict[str, Any]) -> dict[str, Any]:
         members = [fit.name_in(cell["classifier"]) for fit in self.roster(cell).members]
+        rows = self.stored.test(cell["repeat"]).rows
         return {"sample": rows, "member": members, "class": self.classes}
+
+    def _array(self, name: str, cell: dict[str, Any], folds: list[np.ndarray]) -> "xr.DataArray":
+        import xarray as xr
+
+        dims = ("sample", "member", "class") if folds[0].ndim == 3 else ("sample", "class")
+        coords = {dim: self._coords(cell)[dim] for dim in dims}
+        return xr.DataArray(np.concatenate(folds), coords | cell, dims, name)

@@ -21,13 +21,17 @@ class Fit(NamedTuple):
     classifier: str
     inputs: str
 
+    @property
+    def name(self) -> str:
+        return f"{self.classifier}:{self.inputs}"
+
     def name_in(self, row: str) -> str:
         """Within a pool, a member's name says its type too."""
-        return self.inputs if self.classifier == row else f"{self.classifier}:{self.inputs}"
+        return self.inputs if self.classifier == row else self.name
 
 
 class Batch(NamedTuple):
-    """Combiners whose decisions share an artifact: one key for each fold."""
+    """Combiners whose decisions share an artifact. Format 1 had one for each fold."""
 
     combiners: list[str]
     sizes: list[int]  # the values of `combiner_size` that it stands for
@@ -67,7 +71,12 @@ class Index(BaseModel):
     format_version: int = FORMAT_VERSION
     attributes: dict[str, Any]
     truth: str = ""  # labels, groups, layout and feature sets
+    metric: tuple[str, list[list[float]] | None] = ("error", None)  # with its costs
     images: str | None = None
+    views: dict[str, str] = {}
+    ids: str | None = None
+    n_test: int = 0  # rows of a given test set, which come last
+    learners: dict[str, dict[str, Any]] = {}  # the built-in ones, as a grid's variants
     # By repeat, then fold.
     splits: list[list[str]] = Field([], validation_alias=AliasChoices("splits", "parts"))
     seeds: list[int]  # by repeat

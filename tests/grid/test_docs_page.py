@@ -3,7 +3,7 @@ import tomllib
 from pathlib import Path
 
 import gridcomb
-from gridcomb.grid.rules import DEFAULT
+from gridcomb.combiners.table import DEFAULT_RULES as DEFAULT
 from gridcomb.grid.spec import Axes
 from gridcomb.grid.study import study_of
 

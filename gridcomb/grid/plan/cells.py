@@ -3,12 +3,17 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from gridcomb.combiners import deciding
 from gridcomb.grid import tasks
 from gridcomb.grid.inputs import Subset
 from gridcomb.grid.plan.graph import Plan, Task
 from gridcomb.grid.rules import GridRule
+from gridcomb.metrics.table import metric_of
+from gridcomb.runs import outcomes
 from gridcomb.store.index import Batch, RuleEntry
-from gridcomb.store.keys import key_of
+from gridcomb.store.keys import digest, key_of
 
 VERSION = 1  # of the folds and the tie rule, which all decisions share
 
@@ -35,8 +40,11 @@ class _Group(NamedTuple):
 class CellPlanner:
     """Cheap rules share a task. A costly one, or one that may fail, has its own."""
 
-    def __init__(self, plan: Plan, rules: Mapping[str, GridRule], n_classes: int) -> None:
-        self.plan, self.n_classes = plan, n_classes
+    def __init__(
+        self, plan: Plan, rules: Mapping[str, GridRule], y: np.ndarray, n_classes: int
+    ) -> None:
+        self.plan, self.n_classes, self.metric = plan, n_classes, metric_of(plan.index.metric)
+        self.labels = plan.give(digest(y), values=y)
         together: dict[object, list[str]] = {}
         for name, rule in rules.items():
             row = rule.rule
@@ -50,10 +58,10 @@ class CellPlanner:
                 builtin=rule.own is None,
             )
         plan.own_code += [rule.own for rule in rules.values() if rule.own]
-        self.groups = []
+        self.groups, versions = [], (VERSION, deciding.VERSION, outcomes.VERSION)
         for kind, names in together.items():
             some = [rules[name] for name in names]
-            recipe = key_of(VERSION, [rule.recipe for rule in some])
+            recipe = key_of(versions, plan.index.metric, [rule.recipe for rule in some])
             effort = 5e-7 if isinstance(kind, str) else 2e-8 * len(some)
             self.groups.append(_Group(names, some, recipe, effort))
 
@@ -71,18 +79,22 @@ class CellPlanner:
             if rule.trained:
                 served = [([size], rows) for size, rows in sizes.items() if (rows or 0) <= most]
             for coordinates, rows in served:
-                keys = [self._add(label, group, fold, rows, seed) for fold in folds]
-                batches.append(Batch(group.names, coordinates, keys))
+                key = self._add(label, group, folds, rows, seed)
+                batches.append(Batch(group.names, coordinates, [key]))
         return batches
 
-    def _add(self, label: str, group: _Group, fold: Fold, rows: int | None, seed: int) -> str:
-        rows = None if rows == fold.validation_rows else rows
-        key = key_of("decisions", group.recipe, fold.members, rows, seed)
+    def _add(
+        self, label: str, group: _Group, folds: Sequence[Fold], rows: int | None, seed: int
+    ) -> str:
+        rows = None if all(rows == fold.validation_rows for fold in folds) else rows
+        extra = group.rules[0].rule.needs is not None
+        given = [tasks.Ensemble(f.members, f.split, f.subsets if extra else ()) for f in folds]
+        key = key_of("decisions", group.recipe, [f.members for f in folds], rows, seed, self.labels)
         label += f", {group.names[0]} and others" if group.names[1:] else f", {group.names[0]}"
-        samples, needs = fold.validation_rows + fold.test_rows, (*fold.members, fold.split)
-        seconds = 0.01 + group.effort * samples * len(fold.members) * self.n_classes
-        cost = seconds, 500 + 0.3 * samples * len(group.names)
-        subsets = fold.subsets if group.rules[0].rule.needs else ()
-        needs += tuple(table for subset in subsets for table in subset.tables)
-        arguments = fold.members, fold.split, group.rules, rows, seed, subsets
-        return self.plan.add(Task(key, label, tasks.decisions, arguments, needs, *cost, fold.stage))
+        needs = [self.labels, *(key for fold in given for key in (*fold.members, fold.split))]
+        needs += [table for fold in given for subset in fold.subsets for table in subset.tables]
+        samples = sum(fold.validation_rows + fold.test_rows for fold in folds)
+        seconds = 0.01 + group.effort * samples * len(folds[0].members) * self.n_classes
+        cost = seconds, 500 + 0.3 * samples * len(group.names), folds[0].stage
+        arguments = given, group.rules, rows, seed, self.metric, self.labels
+        return self.plan.add(Task(key, label, tasks.decisions, arguments, tuple(needs), *cost))

@@ -4,16 +4,21 @@ import json
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from gridcomb.classifiers.base import Size
-from gridcomb.classifiers.table import Copies
-from gridcomb.features.sets import IMAGES, FeatureSet, Images, tables_of
+from gridcomb.classifiers.table import Copies, Learner
+from gridcomb.data.dataset import Dataset
+from gridcomb.features.sets import IMAGES, FeatureSet, Images
 from gridcomb.features.table import ImageFeatures, width
+from gridcomb.features.views import View
 from gridcomb.grid import tasks
 from gridcomb.grid.inputs import Subset
 from gridcomb.grid.plan.cells import CellPlanner, Fold
 from gridcomb.grid.plan.fits import add_fit, recipe_of
 from gridcomb.grid.plan.graph import Plan, Task
 from gridcomb.grid.study import Study, seed_of
+from gridcomb.metrics.table import Metric
 from gridcomb.models.member import Draw, offered
 from gridcomb.store.index import Cell, Fit, Fitted, Index, Roster
 from gridcomb.store.keys import content_key, digest, key_of
@@ -33,11 +38,38 @@ def expand(study: Study) -> Plan:
 
 
 def attributes_of(
-    name: str, grid: dict[str, Any], seed: int, data: str, sha: str
+    name: str,
+    grid: dict[str, Any],
+    seed: int,
+    dataset: Dataset,
+    metric: Metric,
+    pools: dict[str, list[str]],
+    ensembles: dict[str, list[str]],
 ) -> dict[str, Any]:
+    """Those of the results. Whatever is not a text or a number is JSON."""
     versions = {"gridcomb": __version__} | {library: version(library) for library in LIBRARIES}
-    described = {"grid": json.dumps(grid), "versions": json.dumps(versions)}
-    return {"name": name, "seed": seed, "data": data, "data_digest": sha} | described
+    counts = np.bincount(dataset.y[dataset.y >= 0], minlength=len(dataset.classes))
+    described = {
+        "grid": grid,
+        "versions": versions,
+        "class_counts": dict(zip(map(str, dataset.classes.tolist()), counts.tolist(), strict=True)),
+        "costs": metric.recipe[1],
+        "notes": dataset.notes,
+        "pools": pools,
+        "ensembles": ensembles,
+    }
+    return {
+        "name": name,
+        "seed": seed,
+        "metric": metric.name,
+        "data": dataset.summary,
+        "data_digest": dataset.digest,
+        "n_classes": len(counts),
+    } | {key: json.dumps(value) for key, value in described.items()}
+
+
+def _settings(learner: Learner) -> dict[str, Any]:
+    return {"base": learner.base} | learner.options.model_dump() | learner.copies.model_dump()
 
 
 class _Expansion:
@@ -45,8 +77,19 @@ class _Expansion:
         self.study, grid, dataset = study, study.grid, study.dataset
         self.index = index = Index(
             attributes=attributes_of(
-                grid.name, grid.describe(), grid.seed, dataset.summary, dataset.digest
+                grid.name,
+                grid.describe(),
+                grid.seed,
+                dataset,
+                study.metric,
+                study.rows,
+                study.ensembles,
             ),
+            metric=study.metric.recipe,
+            n_test=dataset.n_test,
+            learners={
+                name: _settings(one) for name, one in study.types.items() if one.type.builtin
+            },
             seeds=[seed_of(grid.seed, repeat) for repeat in range(grid.repeats)],
             train_sizes=study.sizes,
             labels_used=[study.labels_used(size) for size in study.sizes],
@@ -58,7 +101,7 @@ class _Expansion:
         plan.own_code += [one.options for one in study.types.values() if not one.type.builtin]
         self._give_data()
         self._list_rosters()
-        self.cells = CellPlanner(plan, study.rules, len(dataset.classes))
+        self.cells = CellPlanner(plan, study.rules, dataset.y, len(dataset.classes))
         for repeat in range(grid.repeats):
             for size in study.sizes:
                 self._add_size(repeat, size)
@@ -72,6 +115,9 @@ class _Expansion:
         truth = {name: getattr(dataset, name) for name in ("y", "groups", "classes", "layout")}
         truth["features"] = study.features
         self.index.truth = plan.give(content_key(truth), **truth)
+        if (ids := dataset.ids) is not None:
+            ids = ids if ids.dtype.kind in "iuf" else ids.astype(str)
+            self.index.ids = plan.give(digest(ids), values=ids)
         self.tables: dict[str, _Table] = {}
         if (images := dataset.images) is not None:
             self.index.images = plan.give(digest(images), values=images)
@@ -88,8 +134,10 @@ class _Expansion:
                 cost = 0.02 + rows * self.tables[IMAGES].width * 2e-8, 4 * rows * columns
                 plan.add(Task(key, f"{name} features", *step, *cost))
             else:
-                values = tables_of({name: one}, dataset.views, None)[name]
+                assert isinstance(one, View)
+                values = dataset.views[one.base]
                 key, columns = plan.give(digest(values), values=values), values.shape[1]
+                self.index.views[one.base] = key
             self.tables[name] = _Table(key, columns, one)
 
     def _list_rosters(self) -> None:

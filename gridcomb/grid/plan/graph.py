@@ -61,7 +61,7 @@ class Plan:
 
     def _goals(self) -> Iterator[str]:
         index = self.index
-        yield from filter(None, [index.truth, index.images])
+        yield from filter(None, [index.truth, index.images, index.ids, *index.views.values()])
         yield from (key for folds in index.splits for key in folds)
         yield from self.fits()
         yield from (key for cell in index.cells for batch in cell.batches for key in batch.keys)
