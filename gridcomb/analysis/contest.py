@@ -21,13 +21,14 @@ def candidates(results: xr.Dataset) -> pd.DataFrame:
     """
     counts = [prefix + name for prefix in RIVALS.values() for name in ("wins", "losses")]
     errors = [f"{rival}_{name}" for rival in RIVALS for name in ("error", "validation_error")]
-    slim = results[["error", "validation_error", "best_member", *counts, *errors]]
+    slim = results[["error", "validation_error", "selection_loss", "best_member", *counts, *errors]]
     slim["disagreement"] = results.diversity.sel(measure="disagreement", drop=True)
     best = _rows(chosen(slim, ("classifier", *CHOICES)))
     found = {"combination": best}
     for rival, prefix in RIVALS.items():
         names: dict[Any, str] = {f"{rival}_{name}": name for name in ("error", "validation_error")}
-        anywhere = _rows(chosen(slim[[*names, "best_member"]].rename(names), PLACES))
+        anywhere = slim[[*names, "best_member"]].rename(names)
+        anywhere = _rows(chosen(anywhere.assign(selection_loss=anywhere.validation_error), PLACES))
         names |= {prefix + name: name for name in ("wins", "losses")}
         own = best[["classifier", "ensemble", "best_member", *names]].rename(columns=names)
         is_best = own.validation_error <= anywhere.validation_error

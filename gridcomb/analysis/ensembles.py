@@ -10,7 +10,7 @@ from gridcomb.analysis.source import ResultsOrRun, described, results_of
 
 def against_members(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     """Each ensemble under the rule that validation chooses, beside its members' figures."""
-    own = ["error", "validation_error", "gain", "relative_gain"]
+    own = ["error", "validation_error", "selection_loss", "gain", "relative_gain"]
     members = ["mean_member_error", "best_member_error", "oracle_error", "diversity"]
     return chosen(results_of(source, only)[own + members], ["combiner", "combiner_size"])
 

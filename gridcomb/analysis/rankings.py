@@ -14,7 +14,7 @@ from gridcomb.analysis.significance import LEVEL, corrected
 from gridcomb.analysis.source import ResultsOrRun, described, results_of
 
 CASE = ["repeat", "classifier", "train_size", "ensemble"]
-SCORES = ["error", "validation_error", "gain"]
+SCORES = ["error", "validation_error", "selection_loss", "gain"]
 
 
 def rank_rules(source: ResultsOrRun, **only: Any) -> xr.Dataset:

@@ -132,10 +132,9 @@ class Run:
     def predictions(self, **coordinates: Any) -> "xr.Dataset":
         """Labels for each test `sample`, which is its row in the data.
 
-        `truth`; `members`, by member; `best_member` and `joint`, chosen on validation, and
-        `combination`, each with its `NAME_loss` in the run's metric; `group`; and `id`. All but
-        the first are there only where the run has them. A bootstrap lists a sample once for each
-        draw that tested it.
+        `truth`; `members`, by member; `best_member` and `joint`, chosen on validation;
+        `combination`; `group`; and `id`. All but the first are there only where the run has them.
+        A bootstrap lists a sample once for each draw that tested it.
         """
         import xarray as xr
 
@@ -146,14 +145,24 @@ class Run:
         if np.isfinite(self._value("best_member_error", cell)):
             said = [self._single(*place, fit).given.test for fit in self.roster(cell).members]
             found["members"] = ("sample", "member"), self.classes[np.stack(said, axis=1)]
-        for of in MODELS:
-            if np.isfinite(self._value("error" if of == "combination" else f"{of}_error", cell)):
-                outcome = self._outcome(of, cell)
-                found[of] = "sample", self.classes[outcome.test]
-                found[f"{of}_loss"] = "sample", outcome.losses("test", y, self.metric)
+        for of, outcome in self._outcomes(cell).items():
+            found[of] = "sample", self.classes[outcome.test]
         for name, values in ("group", self.stored.truth("groups")), ("id", self._ids):
             found |= {} if values is None else {name: ("sample", values[rows])}
         return xr.Dataset(found, self._coords(cell) | cell)
+
+    def losses(self, **coordinates: Any) -> "xr.Dataset":
+        """Each test sample's loss in the run's metric, for the models that `predictions` has."""
+        import xarray as xr
+
+        cell = self.choose(**coordinates)
+        rows, y, _ = self.stored.test(cell["repeat"])
+        losses = {
+            of: one.losses("test", y, self.metric) for of, one in self._outcomes(cell).items()
+        }
+        return xr.Dataset(
+            {of: ("sample", one) for of, one in losses.items()}, {"sample": rows} | cell
+        )
 
     def profiles(self, **coordinates: Any) -> "xr.DataArray":
         """The members' class probabilities on the test set, (sample, member, class)."""
@@ -261,6 +270,11 @@ class Run:
 
         validation = extra_for(need, members, inputs(split.validation[:count]), pairs)
         return validation, extra_for(need, members, inputs(split.test))
+
+    def _outcomes(self, cell: dict[str, Any]) -> dict[str, Outcome]:
+        errors = {of: "error" if of == "combination" else f"{of}_error" for of in MODELS}
+        done = [of for of, name in errors.items() if np.isfinite(self._value(name, cell))]
+        return {of: self._outcome(of, cell) for of in done}
 
     def _outcome(self, of: str, cell: dict[str, Any]) -> Outcome:
         if of != "combination":

@@ -23,7 +23,7 @@ def edit(old, new):
 def test_plan_run_show_export_and_predict(cli):
     planned = cli("plan study.toml").out
     assert "4 cells: 2 training sizes × 2 combiners" in planned and not Path("runs").exists()
-    assert re.search(r"svm +8 +0 +8 ", planned)
+    assert re.search(r"classifier +8 +0 +8 ", planned)
     ran = cli("run study.toml --workers 1")
     assert "8 fits computed, 0 reused" in ran.err
     assert re.search(r"svm +8 +8 +0 ", cli("plan study.toml").out)
