@@ -55,8 +55,8 @@ def check_enough(reliability: float, count: int, groups: np.ndarray | None = Non
     """Refuse a reliability that `count` validation samples cannot show, even if all are right."""
     check_reliability(reliability)
     needed = int(_needed(0, reliability, RISK))
-    if (worth := _independent(count, groups)[-1]) < needed:
-        have = f"{count:,}" if worth == count else f"{count:,}, whose groups count as {worth:,.0f}"
+    if (worth := count if groups is None else len(np.unique(groups))) < needed:
+        have = f"{count:,}" if worth == count else f"{count:,} in only {worth:,} groups"
         most = np.floor(1e4 * RISK ** (1 / worth)) / 1e4
         raise NotApplicable(
             f"a reliability of {reliability:g} takes at least {needed:,} validation samples, even "

@@ -98,7 +98,7 @@ def test_copies_in_a_group_add_no_evidence():
     once = population(np.random.default_rng(0), 600)
     often, groups = population(np.random.default_rng(0), 600, 4), np.arange(600).repeat(4)
     assert choose_thresholds(*often, 0.95, groups=groups) == choose_thresholds(*once, 0.95)
-    with pytest.raises(NotApplicable, match="2,400, whose groups count as 20"):
+    with pytest.raises(NotApplicable, match="2,400 in only 20 groups"):
         choose_thresholds(*often, 0.95, groups=groups // 30)
 
 
