@@ -34,6 +34,7 @@ ENVIRONMENT = {
     # Workers hold no results to spill, and one that pauses would never resume.
     **{f"DASK_DISTRIBUTED__WORKER__MEMORY__{s}": "False" for s in ("TARGET", "SPILL", "PAUSE")},
     "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "500ms",  # each tick takes the GIL from the task
     "DASK_DISTRIBUTED__WORKER__DAEMON": "False",  # users' estimators may start processes
 }
 
@@ -95,9 +96,10 @@ def main(modules: list[str]) -> None:
     os.environ.update(ENVIRONMENT, PYTHONWARNINGS="ignore")
     if sys.platform == "linux":  # imports are done once for all workers; macOS cannot fork safely
         os.environ["DASK_DISTRIBUTED__WORKER__MULTIPROCESSING_METHOD"] = "forkserver"
-        forkserver.set_forkserver_preload(["distributed", *modules])
+        forkserver.set_forkserver_preload([*modules, "distributed"])
         forkserver.ensure_running()
     threading.Thread(target=_listen, args=(settings, stdin), daemon=True).start()
+    sys.modules["pandas"] = None  # type: ignore[assignment]  # or a nanny spends 0.3 s importing it
     try:
         import distributed  # noqa: F401  (while the run starts its scheduler)
 

@@ -25,7 +25,6 @@ from gridcomb.cluster.jobs import Jobs
 from gridcomb.cluster.supervisor import Host, Hosts, Pool
 from gridcomb.cluster.systems import check_jobs
 from gridcomb.errors import InputError, RunError
-from gridcomb.jit import announce_compiling
 
 if TYPE_CHECKING:
     from distributed import Client, SpecCluster, Worker
@@ -91,9 +90,16 @@ Launch = Callable[[Work], AbstractContextManager[Workers]]
 
 
 def launcher(
-    client: "Client | None", workers: int | None, cluster: str | os.PathLike[str] | None
+    client: "Client | None",
+    workers: int | None,
+    cluster: str | os.PathLike[str] | None,
+    head_start: Sequence[str] = (),
 ) -> Launch:
-    """Check where a run is to compute, and start nothing yet."""
+    """Check where a run is to compute.
+
+    With `head_start`, local workers begin to import those modules now, while the run is planned.
+    That is for commands: if they are never launched, they last until this process ends.
+    """
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise InputError(f"workers: expected a count from 1 up, not {workers!r}")
     if client is not None:
@@ -111,7 +117,12 @@ def launcher(
         _check_tools(chosen)
     except InputError as error:
         raise InputError(f"{cluster}: {error}") from None
-    return partial(launched, chosen)
+    early = (
+        _hosts(chosen, Work(True, head_start)) if isinstance(chosen, Local) and head_start else []
+    )
+    for host in early:
+        host.spawn()
+    return partial(launched, chosen, early=early)
 
 
 def _check_tools(cluster: Cluster) -> None:
@@ -122,7 +133,9 @@ def _check_tools(cluster: Cluster) -> None:
 
 
 @contextmanager
-def launched(cluster: Cluster, work: Work) -> Iterator[Workers]:
+def launched(cluster: Cluster, work: Work, early: Sequence[Host] = ()) -> Iterator[Workers]:
+    from gridcomb.jit import announce_compiling
+
     with ExitStack() as stack:
         if isinstance(cluster, Existing):
             yield Workers(_connect(stack, cluster), cluster)
@@ -130,23 +143,24 @@ def launched(cluster: Cluster, work: Work) -> Iterator[Workers]:
         assert isinstance(cluster, Started)
         pool: Pool | None = None
         hosts = Hosts(_hosts(cluster, work))
+        if hosts.slots and early:
+            hosts = Hosts(early)
+        else:
+            Hosts(early).stop()
         stack.callback(hosts.stop)
         for host in hosts.slots:
             host.spawn()
         dask, tls = _scheduler(stack, cluster)
+        address = dask.scheduler_address
         if hosts.slots:
             stack.callback(hosts.stop)  # before the scheduler, which would wait for them
-            hosts.settings = {
-                "address": dask.scheduler_address,
-                "tls": tls,
-                "memory": cluster.memory,
-            }
+            hosts.settings = {"address": address, "tls": tls, "memory": cluster.memory}
             (pool := hosts).maintain([])
         elif isinstance(cluster, Queue):
-            pool = Jobs(cluster, dask.scheduler_address, tls)
+            pool = Jobs(cluster, address, tls)
             stack.callback(pool.stop)
         else:
-            worker = dask.sync(_thread_worker, dask.scheduler_address, cluster.workers)
+            worker = dask.sync(_thread_worker, address, cluster.workers)
             stack.callback(_briefly, dask.sync, worker.close, executor_wait=False)
         client = _client(stack, dask)
         client.subscribe_topic(COMPILING, lambda event: announce_compiling())

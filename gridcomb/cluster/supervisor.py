@@ -81,6 +81,8 @@ class Host(Slot):
         self.process: subprocess.Popen[bytes] | None = None
 
     def spawn(self) -> None:
+        if self.process:
+            return
         path = os.pathsep.join(map(str, sys.path))
         pipe, environment = subprocess.PIPE, os.environ | {"PYTHONPATH": path}
         self.process = subprocess.Popen(
@@ -126,8 +128,7 @@ class Hosts(Pool):
                 host.ended()
 
     def start(self, host: Host) -> None:
-        if not host.process:
-            host.spawn()
+        host.spawn()
         host.send(self.settings | {"name": host.name, "count": host.count})
 
     def stop(self) -> None:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from gridcomb.blas import one_blas_thread
 from gridcomb.cluster.launch import Launch, Work, launcher
 from gridcomb.errors import InputError
-from gridcomb.grid import inputs
-from gridcomb.grid.execute import Failure, execute, perform
+from gridcomb.grid import PRELOAD, inputs
+from gridcomb.grid.execute import Failure, execute
 from gridcomb.grid.plan.expand import expand
 from gridcomb.grid.plan.graph import Plan, Task
 from gridcomb.grid.spec import Grid, GridSource
@@ -127,8 +127,7 @@ def _work(plans: Mapping[Store, Plan], work: Mapping[Store, Sequence[Task]]) -> 
     small = sum(task.seconds for task in tasks) < THREAD_SECONDS
     safe = all(plan.memory < THREAD_BYTES and not plan.own_code for plan in plans.values())
     in_memory = any(store.protocol == "memory" for store in work)
-    modules = {perform.__module__, *(task.function.__module__ for task in tasks)}
-    return Work(processes=not (in_memory or (small and safe)), modules=sorted(modules))
+    return Work(processes=not (in_memory or (small and safe)), modules=PRELOAD)
 
 
 class _Run:

@@ -1,15 +1,22 @@
-"""How runs grow: with workers, with cells, and with samples.
+"""What a run costs in itself, and how it grows: with workers, with cells, and with samples.
 
-python -m tests.benchmarks.scaling [workers] [cells] [memory] [--size SHARE]
+python -m tests.benchmarks.scaling [overhead] [workers] [cells] [memory] [--size SHARE]
 """
 
 import argparse
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import gridcomb
+from gridcomb.cluster.file import Local
+from gridcomb.cluster.launch import Work, launched
+from gridcomb.grid import PRELOAD
+from gridcomb.grid.execute import execute
+from gridcomb.grid.plan.graph import Task
+from gridcomb.store.folder import Store
 from tests.benchmarks import measure
 from tests.clusters.bench import Bench, findings
 
@@ -31,6 +38,22 @@ def command(*words):
     """The whole command's seconds, and the most bytes of the client and of any worker."""
     found = measure.command(*measure.GRIDCOMB, *words)
     return found.seconds, *(1e6 * megabytes for megabytes in found.largest)
+
+
+def nothing(store):
+    return {}
+
+
+def overhead(bench, size):
+    """Tasks that do nothing, each of which needs two others."""
+    count, started = int(2000 * size), time.perf_counter()
+    keys = [str(k) for k in range(count)]
+    tasks = [Task(k, k, nothing, (), (str(int(k) - 50), str(int(k) - 51)), 1, 0) for k in keys]
+    with launched(Local(workers=2), Work(True, PRELOAD)) as two:
+        outcomes = execute(two, {Store(bench.out): tasks}, [], shown=False)
+        ends = [time.perf_counter() for _ in outcomes]
+    yield "From launch to the first task's end", f"{ends[0] - started:.2f} s", ""
+    yield "An empty task, on two workers", f"{1000 * (ends[-1] - ends[0]) / count:.1f} ms", ""
 
 
 def workers(bench, size):
@@ -75,7 +98,7 @@ def memory(bench, size):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (workers, cells, memory)}
+    parts = {part.__name__: part for part in (overhead, workers, cells, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
     parser.add_argument("--size", type=float, default=1, help="a share of the full size")

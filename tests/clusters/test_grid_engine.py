@@ -9,7 +9,9 @@ import pytest
 from gridcomb.errors import RunError
 from tests.clusters.bench import alive, assert_undisturbed, until
 
-pytestmark = pytest.mark.skipif(os.environ.get("GRIDCOMB_TEST_GRID_ENGINE") != "1", reason="run under .ci/with-grid-engine")
+pytestmark = pytest.mark.skipif(
+    os.environ.get("GRIDCOMB_TEST_GRID_ENGINE") != "1", reason="run under .ci/with-grid-engine"
+)
 
 
 def jobs():

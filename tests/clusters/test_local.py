@@ -1,3 +1,4 @@
+import os
 import socket
 import sys
 import urllib.request
@@ -7,6 +8,7 @@ import pytest
 
 from gridcomb.cluster.launch import Work, launcher
 from gridcomb.errors import RunError
+from gridcomb.grid import PRELOAD
 from tests.clusters.bench import alive, assert_undisturbed, listening, until
 
 UNGUARDED = """
@@ -31,6 +33,21 @@ def test_the_default_cluster_listens_on_loopback_only_and_leaves_nothing(process
     assert {port.ip for port in ports} == {"127.0.0.1"}
     until(lambda: not alive(started))
     assert not ports & set(listening([me]))
+
+
+@pytest.mark.parametrize("processes", [False, True])
+def test_a_head_start_is_used_or_ended(processes):
+    me = psutil.Process()
+    others = set(me.children())
+    launch = launcher(None, 1, None, head_start=PRELOAD)
+    (host,) = set(me.children()) - others
+    with launch(Work(processes)) as workers:
+        loaded = workers.client.submit(
+            lambda: "gridcomb.grid.preload" in sys.modules and os.getpid()
+        ).result()
+        assert set(me.children()) - others == ({host} if processes else set())
+        assert not processes or (loaded and host in psutil.Process(loaded).parents())
+    assert not alive([host])
 
 
 def test_a_script_needs_no_guard_and_hears_nothing_from_its_workers(bench):

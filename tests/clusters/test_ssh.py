@@ -51,7 +51,7 @@ def test_the_scheduler_and_workers_demand_tls(ssh):
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGTERM, 130), (signal.SIGKILL, -9)])
 def test_nothing_stays_on_a_host_when_the_run_is_stopped(bench, ssh, number, code):
-    with bench.fault("hold"):
+    with bench.fault("spin"):
         run = bench.start("--cluster", ssh())
         (worker,) = bench.held(run)
         started = [worker, worker.parent(), *run.children()]
