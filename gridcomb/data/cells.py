@@ -1,6 +1,7 @@
 """What one column of a table holds: numbers, words, dates or nothing."""
 
 import re
+import unicodedata
 from functools import cached_property
 from typing import Any, Literal
 
@@ -49,7 +50,7 @@ def is_word(cell: str) -> bool:
 
 def category_of(cell: Any) -> str:
     """A cell as a category's name, empty if it is missing. 1, 1.0 and "1" are the same."""
-    name = name_of(cell)
+    name = " ".join(unicodedata.normalize("NFKC", name_of(cell)).split())
     if "." in name and PLAIN_NUMBER.fullmatch(name):
         return repr(float(name)).removesuffix(".0")
     return "" if name.lower() in ABSENT else name
@@ -112,6 +113,8 @@ class Cells:
         return bool(np.isnan(self.numbers).all())
 
     def _is_no_number(self, text: str) -> bool:
+        if len(text) > 15 and text.isdecimal():  # a code, whose last digits a float would lose
+            return True
         # With the other decimal mark it is a number gone wrong, and still no category.
         return np.isnan(to_number(text, ".")) and np.isnan(to_number(text, ","))
 
@@ -154,7 +157,17 @@ class Cells:
         return [category_of(value) for value in self.distinct[1].tolist()]
 
     def categories(self) -> np.ndarray:
-        return np.array(sorted(set(self._names) - {""}), str)
+        """Sorted. "Male", "male" and "MALE." are one, spelt as is most usual; "Aa" is not "aa"."""
+        spellings: dict[str, dict[str, None]] = {}
+        for i in np.argsort(-self.counts, kind="stable").tolist():
+            if name := self._names[i]:
+                spellings.setdefault(folded(name), {})[name] = None
+        found = []
+        for key, names in spellings.items():
+            usual = (key, key.upper(), key.title(), key.capitalize())
+            same = len(key) > 2 and all(name.rstrip(".") in usual for name in names)
+            found += list(names)[: 1 if same or key == "no" else None]
+        return np.array(sorted(found), str)
 
     def codes(self, categories: np.ndarray) -> np.ndarray:
         """Positions in `categories`, with NaN for holes. Case counts only where it must."""
@@ -192,5 +205,5 @@ def _are_categories(numbers: list[int], words: list[int]) -> bool:
         return True
     share = sum(words) / max(1, sum(words) + sum(numbers))
     if len(numbers) <= _FEW_CODES:  # such as 2, 4 and "more"
-        return share >= 0.03 and sum(words) >= max(5, 2 * len(words))
+        return share >= 0.03 and sum(words) >= max(3, 2 * len(words))
     return share >= 0.1 and len(words) > _FEW_CODES  # such as ticket numbers, some with letters

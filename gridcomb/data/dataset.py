@@ -68,6 +68,7 @@ class Layout:
     classes: np.ndarray | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
+    holes: bool = False  # whether rows may lack values; the encoders of older models fill none
 
     def features_of(self, view: str) -> tuple[list[str], dict[int, np.ndarray]]:
         """A view's column names, and by position the categories of those that have them."""

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gridcomb.data.table import Table
 
 IDENTIFIER, TIMESTAMP, FREE_TEXT, EMPTY = "identifier", "timestamp", "free text", "empty"
+CONSTANT = "one text throughout"
 LEAST_ROWS = 12  # with fewer, only a column's name can tell
 _HEAD = 32
 _MANY = 20
@@ -71,7 +72,8 @@ def has_non_features(matrix: np.ndarray) -> bool:
     if any(np.isnan(matrix[:, j]).all() for j in np.flatnonzero(np.isnan(head).all(axis=0))):
         return True
     repeats = np.count_nonzero(np.diff(np.sort(head, axis=0), axis=0) == 0, axis=0)
-    possible = ((np.floor(head) == head).all(axis=0) & (repeats < len(head) / 4)) | (head[0] > 1e7)
+    varied = (repeats < len(head) / 4) | ((head[1:] > head[:-1]).sum(axis=0) > 0.8 * len(head))
+    possible = ((np.floor(head) == head).all(axis=0) & varied) | (head[0] > 1e7)
     width = matrix.shape[1]
     found = [_of_numbers(matrix[:, j].astype(float), [], width) for j in np.flatnonzero(possible)]
     return 0 < sum(map(bool, found)) < width
@@ -85,7 +87,8 @@ def _is_short(cells: "Cells") -> bool:
 
 def _words_in(name: str | None) -> list[str]:
     """ "PatientID", "patient_id" and "patientid" all give "patient" and "id"."""
-    words = re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name or "").lower())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name or "").replace("#", " no ")
+    words = re.findall(r"[^\W\d_]+|\d+", spaced.lower())
     if words and words[-1].endswith("id") and words[-1][:-2] in _SUBJECTS | _NUMBER_WORDS:
         return [*words[:-1], words[-1][:-2], "id"]
     return words
@@ -109,11 +112,15 @@ def _of_words(cells: "Cells", words: list[str]) -> str:
     texts = cells.sample
     once = np.count_nonzero(cells.counts == 1)
     spaces = sum(text.count(" ") for text in texts) / len(texts)
+    if not cells.nominal and list(texts.values()) == [len(cells)]:
+        return CONSTANT
     if spaces >= 4 and (len(texts) > _MANY or once > max(2, sum(texts.values()) / 2)):
         return FREE_TEXT
     if not _is_short(cells):
         return FREE_TEXT
-    mostly_once = once > len(cells) / 2 and (len(cells) >= LEAST_ROWS or once == len(cells) > 3)
+    mostly_once = once > len(cells) / 2 and (
+        len(cells) >= LEAST_ROWS or len(texts) == len(cells) > 3
+    )
     return IDENTIFIER if mostly_once or _names_subjects(words, len(cells.counts)) else ""
 
 
@@ -123,7 +130,8 @@ def _of_numbers(values: np.ndarray, words: list[str], width: int) -> str:
     if not timed and not head[0] > 1e7 and (np.floor(head) < head).any():
         return ""
     named = _named_id(words) or words == ["index"] or set(words) & (_NUMBER_WORDS | _SUBJECTS)
-    if not (named or timed or head[0] > 1e7) and len(set(head.tolist())) < 0.75 * len(head):
+    varied = len(set(head.tolist())) >= 0.75 * len(head) or np.mean(np.diff(head) > 0) > 0.8
+    if not (named or timed or varied or head[0] > 1e7):
         return ""
     values = values[np.isfinite(values)]
     if len(values) < 2:

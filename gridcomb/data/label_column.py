@@ -157,8 +157,8 @@ def _ask(tables: dict[str, Table], found: dict[str, list[Label]]) -> InputError:
             ends = dict.fromkeys(_option(table, i, len(tables) > 1) for i in (label[0], label[-1]))
             view = f" in view {name!r}" if len(tables) > 1 else ""
             option = f"--label {shlex.quote(':'.join(ends))} ({count:,} classes{view})"
-            listed.append((inner, count, option))
-    # Labels are usually at an end of the table, and have few values.
+            listed.append((inner, count if len(label) == 1 else 0, option))
+    # Labels are usually at an end of the table, and are one-hot or have few values.
     options = [option for _, _, option in sorted(listed, key=lambda one: one[:2])[:_MOST_LISTED]]
     where = ", ".join(table.where for table in tables.values())
     if not options:

@@ -11,7 +11,7 @@ from gridcomb.errors import InputError
 
 # "007" and "1e3" are names: as numbers they would come back spelt differently.
 PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+(e[+-][0-9]{2})?)?")
-ABSENT = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>"})  # in lower case
+ABSENT = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "<null>"})
 _LONGEST = 256
 
 

@@ -37,7 +37,7 @@ def summary(dataset: Dataset, groups: np.ndarray | None, label: str | None) -> s
         facts = [f"{rows} images of {dataset.images.shape[1]} × {dataset.images.shape[2]}"]
     else:
         widths = " + ".join(f"{X.shape[1]:,}" for X in dataset.views.values())
-        facts = [f"{rows} rows", f"{widths} features"]
+        facts = [f"{rows} rows", f"{widths} feature" if widths == "1" else f"{widths} features"]
         if categorical := sum(len(one.categorical) for one in dataset.layout.sources.values()):
             facts[-1] += f" ({categorical:,} of categories)"
     facts.append(f"{len(dataset.classes):,} classes")

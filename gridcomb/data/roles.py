@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from gridcomb.data.dataset import Columns, Part
-from gridcomb.data.identifiers import EMPTY, IDENTIFIER, TIMESTAMP, id_column, non_features
+from gridcomb.data.identifiers import (
+    CONSTANT,
+    EMPTY,
+    IDENTIFIER,
+    TIMESTAMP,
+    id_column,
+    non_features,
+)
 from gridcomb.data.joining import counts_rows, rows_matching
 from gridcomb.data.label_column import Label, block_around, choose_label, label_title, labels_in
 from gridcomb.data.limits import LIMITS
@@ -232,7 +239,11 @@ def _left_out(one: _Roles) -> list[str]:
         f"{listing('column', map(table.short_title, some))} ({what})"
         for what, some in by_reason.items()
     ]
-    hint = "; `keep` (--keep) makes a column a feature" if set(by_reason) - {IGNORED, EMPTY} else ""
+    hint = (
+        "; `keep` (--keep) makes a column a feature"
+        if set(by_reason) - {IGNORED, EMPTY, CONSTANT}
+        else ""
+    )
     notes = [f"Left out: {'; '.join(listed)}{hint}."]
     for i in by_reason.get(IDENTIFIER, []) if one.groups is None else ():
         if len(table.columns[i].counts) <= len(table) / 2 and table.name(i):

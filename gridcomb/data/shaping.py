@@ -16,7 +16,7 @@ from gridcomb.errors import InputError
 def learn_layout(parts: dict[str, Part], spec: DataSpec) -> Layout:
     first = next(iter(parts.values()))
     sources = {name: part.columns for name, part in parts.items() if part.columns}
-    layout = Layout(sources, encoding=spec.encoding, sheet=spec.sheet)
+    layout = Layout(sources, encoding=spec.encoding, sheet=spec.sheet, holes=True)
     if len(parts) == 1 and (spec.image_shape or not _is_matrix(first)):
         if spec.views and not spec.view_sources:
             raise InputError(f"{first.where}: `views` are groups of columns, but these are images")
@@ -40,6 +40,8 @@ def shaped(
     if layout.image_shape is None:
         views = {}
         for name, matrix in _matrices(parts, layout).items():
+            if not layout.holes:
+                check_finite(matrix, f"view {name!r}, for a model that fills no holes")
             with np.errstate(over="ignore"):
                 dtype = np.float64 if name in layout.precise else np.float32
                 views[name] = np.ascontiguousarray(matrix, dtype)

@@ -31,6 +31,7 @@ class Table:
     outputs: tuple[int, ...] = ()  # columns that it declares to be the label
     usual_label: int | None = None  # where its format has the label by convention
     index: np.ndarray | None = None  # ids that are not in a column
+    open_end: bool = False  # whether the last line has no line end, as when a file is cut off
 
     @classmethod
     def from_frame(cls, source: Any, where: str) -> Self:
@@ -133,6 +134,16 @@ class Table:
             for i in (i for i, name in enumerate(names) if "\n" in name):
                 raise InputError(
                     f"{place(i)}: the {kind} runs over several lines; is a quote open?"
+                )
+            last = names[codes[-1]] if codes[-1] >= 0 else ""
+            cut = self.open_end and column == self.width - 1 and np.sum(codes == codes[-1]) == 1
+            whole = [
+                name for name in names if cut and last and name.startswith(last) and name != last
+            ]
+            if whole and np.median(self.columns[column].counts) > 3:
+                raise InputError(
+                    f"{place(codes[-1])}: {last!r} looks like {whole[0]!r} cut off; "
+                    "if the file is whole, end its last line"
                 )
             distinct = np.where(_stand_for_none(names), None, distinct)
         found = as_labels(distinct, self.where, place, kind, self.typed, optional=True)

@@ -1,6 +1,7 @@
 """Small files to read, and short ways to read them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -57,3 +58,40 @@ def letter_folders(folder, copies=3):
         for i in range(copies):
             Image.fromarray(255 - letter(kind)).save(folder / kind / f"{i}.png")
     return folder
+
+
+def saved(frame, path, **options):
+    frame.to_csv(path, index=False, **options)
+    return path
+
+
+def mixed(rows=120, seed=0):
+    """A table with numbers, categories and holes in both."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "age": rng.normal(40, 9, rows).round(2),
+            "town": rng.choice(["Aix", "Den Haag", "Köln, Süd", None], rows),
+            "dose": np.where(rng.random(rows) < 0.2, np.nan, rng.random(rows).round(3)),
+            "doors": rng.choice(["2", "4", "more"], rows),
+        }
+    )
+    return frame.assign(label=np.where((frame["age"] > 40) ^ (frame["town"] == "Aix"), "yes", "no"))
+
+
+def decoded(views, layout, view="raw"):
+    """A view as lists by column name, with categories by name and None for holes."""
+    names, categories = layout.features_of(view)
+
+    def spelt(j, value):
+        if np.isnan(value):
+            return None
+        return (
+            [*categories[j].tolist(), "<new>"][int(value)] if j in categories else round(value, 4)
+        )
+
+    return {n: [spelt(j, v) for v in views[view][:, j].tolist()] for j, n in enumerate(names)}
+
+
+def as_lists(frame):
+    return frame.astype(object).where(frame.notna(), None).to_dict("list")

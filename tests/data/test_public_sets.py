@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+import pytest
 from sklearn.datasets import load_svmlight_files
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -51,3 +53,27 @@ def test_mnist_splits_by_writer():
     (one,) = split(dataset, spec, 0)
     train, validation = (set(dataset.groups[rows]) for rows in (one.train, one.validation))
     assert len(train) + len(validation) == len(train | validation) == 539
+
+
+def test_published_tables_agree_with_their_index():
+    folder = public("tables")
+    for row in pd.read_csv(folder / "index.csv").itertuples():
+        dataset = read(folder / row.file, label=row.label)
+        counts, columns = np.bincount(dataset.y), dataset.layout.sources["raw"]
+        assert (counts.sum(), len(counts), counts.min()) == (
+            row.rows,
+            row.classes,
+            row.smallest_class,
+        )
+        empty = row.features - len(columns.features)
+        assert np.isnan(dataset.views["raw"]).sum() + empty * row.rows == row.missing_cells, (
+            row.file
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("100Leaves", (3, 1600, 100)), ("BBCSport", (2, 544, 5))]
+)
+def test_published_views_need_no_settings(name, shape):
+    dataset = read(public("views") / f"{name}.mat")
+    assert (len(dataset.views), len(dataset.y), len(dataset.classes)) == shape

@@ -271,10 +271,10 @@ def test_a_column_that_is_not_there_is_refused(tmp_path):
     assert "from 0 to 3" in refusal(read, path, label=4)
 
 
-def test_a_column_of_remarks_can_be_ignored(tmp_path):
+def test_one_remark_throughout_is_left_out_and_columns_can_be_ignored(tmp_path):
     path = write(tmp_path / "t.csv", text_of([[*NAMES, "note"], *([*r, "seen"] for r in ROWS)]))
-    assert read(path).views["raw"].shape == (24, 4)
-    assert_clean(read(path, ignore=["note"]))
+    assert_clean(read(path))
+    assert read(path, ignore=["note", "*th"]).layout.features_of("raw")[0] == ["mass"]
 
 
 def test_two_spellings_of_a_class_are_pointed_out(tmp_path):

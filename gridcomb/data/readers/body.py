@@ -71,7 +71,8 @@ def read_body(path: Path, text: bytes, form: Form, first: int = 1, start: int = 
         lines = np.array([row.line for row in samples() if not set(row.cells) <= set(_HOLES)])
     if len(lines) != len(frame):
         lines = start + frame.index.to_numpy()
-    return Table(str(path), frame.iloc[:, :width], form.names, lines, form.decimal)
+    frame, open_end = frame.iloc[:, :width], not text.endswith(b"\n")
+    return Table(str(path), frame, form.names, lines, form.decimal, open_end=open_end)
 
 
 def _count_delimiters(text: bytes, offset: int, delimiter: str) -> int:

@@ -22,6 +22,8 @@ from gridcomb.data.readers.files import count_lines
 from gridcomb.data.table import Table
 from gridcomb.errors import InputError
 
+_BLANK = b",;\t| \n"
+
 
 def parse_table(
     path: Path,
@@ -46,9 +48,8 @@ def parse_batches(
     text = next(pieces := iter(pieces))
     first = partial(_first, path, header=header, decimal=decimal, like=like, delimiters=delimiters)
     table, form = _with_single_tabs(text, first)
-    margin = _margin(table, like)
-    yield _without_margin(table, margin)
-    line = 1
+    yield table
+    line, margin = 1, form.width - table.width
     for piece in pieces:
         line, text = line + count_lines(text), piece
         if body := list(islice(dialect.rows_of(path, text, form.delimiter, line), 200)):
@@ -128,10 +129,8 @@ def parse_column(path: Path, text: bytes, spaces: bool) -> Table:
         lead = _lead([row.cells[0] for row in dialect.rows_of(path, text, delimiter)])
         header, rows = lead > 0, rows[max(0, lead - 1) :]
     else:
-        header = dialect.has_header(rows, None) is not False and not rows[0].numbers
-        header = header or bool(dialect.has_header(rows, None))
-    table = _read(path, text, delimiter, rows, header, None, None)[0]
-    return _without_margin(table, _margin(table, None))
+        header = bool(dialect.has_header(rows, None))
+    return _read(path, text, delimiter, rows, header, None, None)[0]
 
 
 def _has_ids(text: bytes) -> bool:
@@ -166,7 +165,9 @@ def _read(
     width, names = dialect.usual_width(body), None
     if header:
         names = rows[0].cells
-        if len(names) == width - 1 and len({row.cells[0] for row in body}) == len(body) > 2:
+        leading = [row.cells[0] for row in body]
+        worded = all(map(is_word, leading)) and is_number(body[0].cells[-1])
+        if len(names) == width - 1 and len(body) > 2 and (worded or len(set(leading)) == len(body)):
             names = ["", *names]  # R leaves its column of row names unnamed
         if max(rows[0].raw, len(names)) < width:
             raise InputError(
@@ -177,21 +178,22 @@ def _read(
     elif like and width < (raw := min(row.raw for row in body)) <= like.count:
         width = raw  # the last columns are empty so far
     form = Form(delimiter, width, names, decimal)
+    table = read_body(path, text, form, start=body[0].line)
+    # A sheet's table may start a few columns in. In a later file those may be holes instead.
+    most, margin = width - (like.count if like and not names else 1), 0
+    while margin < most and not any("".join(row.cells[: margin + 1]) for row in rows):
+        if table.frame[margin].notna().any():
+            break
+        margin += 1
     notes = []
-    if any(line.strip(b",;\t| \n") for line in islice(io.BytesIO(text), rows[0].line - 1)):
+    if any(line.strip(_BLANK) for line in islice(io.BytesIO(text), rows[0].line - 1)):
         notes.append(f"The lines above line {rows[0].line} of {path.name} were skipped.")
+    between = islice(io.BytesIO(text), rows[0].line, body[0].line - 1)
+    if header and any(line.strip(_BLANK) for line in between) and "\n" not in "".join(names or ()):
+        notes.append(f"The line of words below the header of {path.name} was skipped.")
     if header and 2 * rows[0].numbers > width:
         notes.append(f"Line {rows[0].line} of {path.name} was read as a header of numbers.")
-    return replace(read_body(path, text, form, start=body[0].line), notes=tuple(notes)), form
-
-
-def _margin(table: Table, like: Columns | None) -> int:
-    """A sheet's table may start a few columns in. In a later file those may be holes instead."""
-    most = table.width - (like.count if like and not table.names else 1)
-    margin = 0
-    while margin < most and not table.name(margin) and table.frame[margin].isna().all():
-        margin += 1
-    return margin
+    return _without_margin(replace(table, notes=tuple(notes)), margin), form
 
 
 def _without_margin(table: Table, margin: int) -> Table:

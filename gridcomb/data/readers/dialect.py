@@ -133,7 +133,7 @@ def without_title(rows: list[Row], delimiter: str) -> list[Row]:
             if full(row) and wordy(row) and all(len(r.cells) != width for r in rows[start:i]):
                 start = i
     if wordy(rows[start]):
-        return rows[start:]
+        return _one_header(rows[start:])
     # With no header to end the preamble, a short row of numbers is a damaged sample.
     for i, row in enumerate(rows[:start]):
         if not row.comment and is_number(row.cells[0]):
@@ -144,6 +144,18 @@ def without_title(rows: list[Row], delimiter: str) -> list[Row]:
         if len(names) == width and wordy(above):
             return [above._replace(cells=names), *rows[start:]]
     return rows[start:]
+
+
+def _one_header(rows: list[Row]) -> list[Row]:
+    """Of two rows of words above numbers, keep the names: not the units, nor codes like X1."""
+    if len(rows) < 4 or rows[1].numbers:
+        return rows
+    top, second, *body = rows
+    named = [i for i, cell in enumerate(second.cells) if is_word(cell)]
+    if sum(all(row.cells[i:] and is_number(row.cells[i]) for row in body[:5]) for i in named) < 2:
+        return rows
+    coded = all(re.fullmatch(r"[A-Za-z]?\d*", cell) for cell in top.cells) and not all(top.cells)
+    return [second if coded or len(set(top.cells)) < len(set(second.cells)) else top, *body]
 
 
 def _same_kinds(row: Row, other: Row) -> bool:
@@ -170,8 +182,13 @@ def has_header(rows: list[Row], like: Columns | None) -> bool | None:
     words = [i for i in numeric if is_word(first[i])]
     fresh = [cell for cell, cells in zip(first, below, strict=True) if cell not in cells]
     if not rows[0].numbers:
-        # Above numbers a word is a name. Above words it is one if it does not come again.
-        return bool(words) or (any(map(is_word, fresh)) and 2 * len(set(fresh)) > len(first))
+        # Above numbers a word is a name. Above categories it is one if it is none of them.
+        among = [
+            cell in cells
+            for cell, cells in zip(first, below, strict=True)
+            if 2 * len(set(cells)) <= len(cells)
+        ]
+        return bool(words) or (any(map(is_word, fresh)) and 2 * sum(among) < max(1, len(among)))
     if len(words) > max(1, len(numeric) / 2):
         return True
     numbered = [first[i] for i in numeric if is_number(first[i])]
@@ -191,6 +208,8 @@ def has_header(rows: list[Row], like: Columns | None) -> bool | None:
         return False
     if words:
         return None
+    if count < _LIKELY_COUNT and all(first[i] in below[i] for i in numeric):
+        return False
     if first in body or any(cell in below[i] for i, cell in enumerate(first) if i not in numeric):
         return False  # it, or its label, comes again below
     few = [cells for i, cells in enumerate(below) if i not in numeric and len(cells) > 30]
