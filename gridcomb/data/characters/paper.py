@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
-from scipy import ndimage
 
 from gridcomb.jit import compiled
 
@@ -25,7 +25,7 @@ class Page(NamedTuple):
     @classmethod
     def of(cls, grey: np.ndarray) -> "Page":
         step = max(1, min(grey.shape) // CELLS, max(grey.shape) // (4 * CELLS))
-        cells = np.asarray(Image.fromarray(grey).reduce(step), np.float32)
+        cells = np.array(Image.fromarray(grey).reduce(step), np.float32)
         grey = np.require(grey, requirements=["C", "W"])
         return cls(_smoothed(grey) if min(grey.shape) >= _SMOOTH_FROM else grey, cells, step)
 
@@ -35,18 +35,16 @@ class Page(NamedTuple):
     def paper(self, share: float) -> np.ndarray:
         """Each cell's brightness without strokes up to `share` broad. Shadows stay, and so does
         anything dark that runs out of the picture."""
-        side = self._window(share)
-        closed = ndimage.grey_closing(np.pad(self.cells, side // 2, "edge"), side, mode="nearest")
-        inside = slice(side // 2, -(side // 2))
-        # One cell further, so that the edge of a shadow leaves no line.
-        return ndimage.minimum_filter(closed[inside, inside], 3)
+        reach = self._reach(share)
+        brightest = _window_maxima(self.cells, reach, beyond=reach + 1)
+        # The way back goes one cell further, so that the edge of a shadow leaves no line.
+        return -_window_maxima(-brightest, reach + 1, beyond=-reach - 1)
 
     def cropped_paper(self) -> np.ndarray:
         """The same for a picture cut so close that strokes run along its edge."""
-        side = 2 * (max(self.cells.shape) // 4) + 1
+        reach = max(self.cells.shape) // 4
         padded = np.pad(self.cells, 1, constant_values=self.cells.max())
-        closed = ndimage.grey_closing(padded, side, mode="nearest")
-        return np.ascontiguousarray(closed[1:-1, 1:-1])
+        return -_window_maxima(-_window_maxima(padded, reach, beyond=0), reach, beyond=-1)
 
     def ink(self, paper: np.ndarray) -> np.ndarray:
         """How much darker than the paper each pixel is, from 0 to 255."""
@@ -65,9 +63,10 @@ class Page(NamedTuple):
 
     def light_ink_odds(self) -> float:
         """How far light strokes outweigh dark ones. Both must stand out from the local median."""
-        half = self._window(WIDE) // 4
-        coarse = ndimage.median_filter(self.cells[::2, ::2], 2 * half + 1, mode="nearest")
-        usual = coarse.repeat(2, 0).repeat(2, 1)[: len(self.cells), : self.cells.shape[1]]
+        reach = max(1, self._reach(WIDE) // 4)
+        windows = sliding_window_view(np.pad(self.cells[::4, ::4], reach, "edge"), [2 * reach + 1] * 2)
+        coarse = np.median(windows, axis=(2, 3))
+        usual = coarse.repeat(4, 0).repeat(4, 1)[: len(self.cells), : self.cells.shape[1]]
         weights = []
         for page, middle in (self, usual), (self.inverted(), 255 - usual):
             paper = np.minimum(page.paper(WIDE), middle)
@@ -77,8 +76,27 @@ class Page(NamedTuple):
             weights.append(sum(float((e * e * e).sum()) for e in edges) + 1)
         return weights[1] / weights[0]
 
-    def _window(self, share: float) -> int:
-        return 2 * max(1, round(share * min(self.cells.shape) / 2)) + 1
+    def _reach(self, share: float) -> int:
+        return max(1, round(share * min(self.cells.shape) / 2))
+
+
+@compiled
+def _window_maxima(cells: np.ndarray, reach: int, beyond: int) -> np.ndarray:
+    """The highest value within `reach` of each cell, and of places up to `beyond` outside them."""
+    for _ in range(2):
+        count, width = cells.shape
+        out, line = np.empty((width, count + 2 * beyond), np.float32), np.empty(width, np.float32)
+        for y in range(-beyond, count + beyond):
+            first = min(max(y - reach, 0), count - 1)
+            for x in range(width):
+                line[x] = cells[first, x]
+            for v in range(first + 1, min(y + reach + 1, count)):
+                for x in range(width):
+                    line[x] = max(line[x], cells[np.uintp(v), x])
+            for x in range(width):
+                out[x, y + beyond] = line[x]
+        cells = out
+    return cells
 
 
 @compiled
