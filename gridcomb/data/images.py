@@ -10,7 +10,15 @@ from gridcomb.data.characters.learning import are_prepared, found_style, prepare
 from gridcomb.data.characters.redrawing import as_grey, redraw_array, redraw_picture
 from gridcomb.data.characters.style import WORKING_SIDE
 from gridcomb.data.dataset import Layout, Part
-from gridcomb.data.ink import Ink, from_array, from_pictures, inked_corners, learn_ink
+from gridcomb.data.ink import (
+    Ink,
+    from_array,
+    from_pictures,
+    grey_levels,
+    inked_corners,
+    learn_ink,
+    usual_span,
+)
 from gridcomb.data.limits import within
 from gridcomb.data.readers import pictures
 from gridcomb.data.spec import DataSpec
@@ -36,7 +44,7 @@ def learn_array(
 ) -> tuple[Ink, Shape]:
     """The ink and the canvas for (sample, height, width). The rest is the user's word."""
     ink, shape = replace(learn_ink(images, shade), white=1.0), (images.shape[1], images.shape[2])
-    marks = from_array(_spread(images, 2_000_000 // images[0].size), ink, "train")
+    marks = from_array(_spread(images, max(20, 2_000_000 // images[0].size)), ink, "train")
     ink = replace(ink, corners=float(inked_corners(marks).mean()))
     if characters is False:
         return ink, shape
@@ -80,8 +88,7 @@ def _is_dark(shade: str | None) -> bool | None:
 
 
 def _spread(items: np.ndarray, count: int) -> np.ndarray:
-    """At most `count` items, but no fewer than 20, from all classes however these are ordered."""
-    count = max(count, 20)
+    """Some items from all classes, however these are ordered."""
     return items[np.random.default_rng(0).permutation(len(items))[:count]]
 
 
@@ -107,18 +114,20 @@ def images_of(part: Part, layout: Layout) -> np.ndarray:
     if ink.span is not None:
         return from_array(_stack(part, shape), ink, part.where)
     stack = part.values if part.values.ndim == 3 else _stack(part, shape)
-    white = ink.white and pictures.full_scale(float(stack.max()) - min(float(stack.min()), 0))
-    return from_pictures([pictures.eight_bits(image, white) for image in stack], ink, shape)
+    if ink.white is not None and stack.dtype != np.uint8:
+        stack = grey_levels(stack, *usual_span(stack))
+    return from_pictures([pictures.eight_bits(image, None) for image in stack], ink, shape)
 
 
 def characters_of(values: np.ndarray, ink: Ink, shape: Shape, where: str) -> np.ndarray:
     """Images of any size, or flat rows of the model's own."""
-    if values.ndim == 2:
-        values = _stack(Part(where, values), shape)
-    elif values.shape[1:] != shape and min(values.shape[1:]) <= 4:
+    if values.shape[1:] in (shape, (math.prod(shape),)):
+        values = values.reshape(-1, *shape)
+    elif values.ndim == 2 or min(values.shape[1:]) <= 4:
         raise InputError(
-            f"{where}: shape {values.shape} is too narrow for (sample, height, width); "
-            "give one colour picture as `picture[None]`"
+            f"{where}: expected (sample, height, width) or rows of {shape[0]} × {shape[1]} = "
+            f"{math.prod(shape)} values, not shape {values.shape}; "
+            "give one picture as `picture[None]`"
         )
     return redraw_array(values, ink, shape)
 

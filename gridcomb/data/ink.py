@@ -12,6 +12,7 @@ from gridcomb.packing import packable
 
 _FAINT = 24  # less contrast than this, in grey levels, is a blank page and its noise
 _STRONG = 224  # more than this is full ink already
+USUAL_SPANS = (0, 1), (-1, 1), (0, 255), (0, 65535)
 
 
 @packable("Ink")
@@ -99,6 +100,12 @@ def refuse_negatives(marks: np.ndarray, ink: Ink, where: str) -> None:
             f"{where}: these images have a {other} ground, but the training images had a "
             f"{ground} one; invert them"
         )
+
+
+def usual_span(images: np.ndarray) -> tuple[float, float]:
+    """The first usual range that holds all these values, or else their own."""
+    least, most = float(images.min()), float(images.max())
+    return next(((a, b) for a, b in USUAL_SPANS if a <= least and most <= b), (least, most))
 
 
 def grey_levels(images: np.ndarray, low: float, high: float, invert: bool = False) -> np.ndarray:

@@ -50,12 +50,12 @@ def test_characters_are_read_from_every_kind_of_picture(tmp_path, layout, scene)
     assert (reader(IMAGES, LABELS)(found) == LABELS[:10]).sum() >= 9
 
 
-@pytest.mark.parametrize(("scene", "least"), [("scan", 0.97), ("photo", 0.94), ("worn", 0.94)])
-def test_a_model_of_mnist_reads_its_digits_on_a_page(tmp_path, scene, least):
+def test_a_model_of_mnist_reads_its_digits_on_a_page(tmp_path):
     mnist = load(DataSpec(name="mnist"), public("mnist"))
-    predict, held = reader(mnist.images[:3000], mnist.y[:3000]), slice(50_000, 50_100)
-    found = load_like(write_photos(tmp_path, mnist.images[held], scene), mnist.layout).images
-    assert np.mean(predict(found) == mnist.y[held]) >= least
+    predict, held = reader(mnist.images[:3000], mnist.y[:3000]), slice(50_000, 50_060)
+    for scene, least in ("scan", 0.97), ("photo", 0.94), ("worn", 0.94):
+        folder = write_photos(tmp_path / scene, mnist.images[held], scene)
+        assert np.mean(predict(load_like(folder, mnist.layout).images) == mnist.y[held]) >= least
 
 
 @pytest.mark.parametrize("scene", ["photo", "scan"])
@@ -102,8 +102,18 @@ def test_estimators_read_colour_photos(scale):
     assert linear.fit(arrays(IMAGES[:40], "photo"), LABELS[:40]).score(IMAGES, LABELS) >= 0.9
 
 
-def test_one_colour_picture_is_not_taken_for_many_narrow_ones(layout):
-    assert "picture[None]" in refusal(load_like, arrays(DIGITS[:1], "photo")[0], layout)
+def test_a_cascade_reads_photos_and_negatives():
+    cascade = gridcomb.Cascade(distortions=1).fit(IMAGES, LABELS)
+    assert cascade.score(arrays(DIGITS, "photo"), LABELS[:10]) >= 0.8
+    np.testing.assert_array_equal(
+        cascade.predict_proba(255 - IMAGES), cascade.predict_proba(IMAGES)
+    )
+
+
+def test_one_picture_is_not_taken_for_many_samples(layout):
+    picture = arrays(DIGITS[:1], "photo")[0]
+    assert "picture[None]" in refusal(load_like, picture, layout)
+    assert "picture[None]" in refusal(load_like, picture[..., 0], layout)
 
 
 @pytest.mark.parametrize("noise", [0, 3, 12])

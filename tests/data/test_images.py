@@ -119,6 +119,12 @@ def test_whole_pictures_on_another_scale_are_refused(trained, given, cause):
     assert cause in refusal(load_like, given, layout)
 
 
+@pytest.mark.parametrize("given", [STACK / 255, STACK / 127.5 - 1, STACK.astype(int) * 257])
+def test_arrays_in_a_usual_range_suit_whole_pictures_from_files(tmp_path, given):
+    layout = read(letter_folders(tmp_path), characters=False).layout
+    np.testing.assert_array_equal(load_like(given, layout).images, STACK)
+
+
 @pytest.mark.parametrize("factor", [257, 4095 / 255])
 def test_deep_pictures_of_different_brightness_read_as_their_8_bit_copies(tmp_path, factor):
     rng = np.random.default_rng(0)

@@ -108,3 +108,22 @@ def test_scaling_tames_constant_tiny_and_huge_columns():
     X = np.array([[0.1, 0, 1e300], [0.1, 1e-9, -1e300]] * 3)
     scaled = fit_scaler(X, "standard")(np.array([[7, 1, 1e300]]))
     np.testing.assert_allclose(scaled, [[0, 10, 1]])
+
+
+@pytest.mark.parametrize("base", ["projections", "profiles", "rings", "kirsch", "rings-fine"])
+def test_a_family_gives_any_number_of_values(base):
+    images = np.random.default_rng(0).integers(0, 256, (3, 12, 9), np.uint8)
+    (usual,) = extract(images, [feature_set(base)])
+    counts = [usual.shape[1], 1, 2, 17, 100, 1001]
+    sets = [feature_set(base, values=count) for count in counts]
+    tables = extract(images, sets)
+    assert [table.shape[1] for table in tables] == counts
+    assert all(np.isfinite(table).all() and table.any() for table in tables)
+    np.testing.assert_array_equal(tables[0], usual)
+    assert sets[1].recipe != sets[2].recipe
+
+
+def test_twice_the_values_halve_each_stretch():
+    images = np.random.default_rng(0).integers(0, 256, (3, 12, 9), np.uint8)
+    usual, fine = extract(images, [feature_set("profiles"), feature_set("profiles", values=60)])
+    np.testing.assert_allclose(fine.reshape(3, 30, 2).mean(axis=2), usual, atol=1e-6)

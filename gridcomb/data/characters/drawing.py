@@ -31,7 +31,7 @@ def draw(character: Character, style: Style, shape: tuple[int, int]) -> np.ndarr
         first, last = np.flatnonzero(mass)[[0, -1]]
         start = fine * (style.centre[axis] + 0.5) - 0.5 - mass @ np.arange(len(mass)) / mass.sum()
         corner.append(round(max(min(start, fine * side - 1 - last), -first)))
-    return _shrunk(strokes, fine, *corner, *shape)
+    return _shrunk(strokes, fine, corner[0], corner[1], *shape)
 
 
 @compiled

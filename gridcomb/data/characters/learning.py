@@ -31,7 +31,8 @@ def found_style(
     """A style and a canvas for the characters in these pictures, if most of them show one."""
     from gridcomb.data.characters.find import find_character, is_writing
 
-    sizes, strokes, votes = [], [], []
+    sizes, strokes = [], []
+    votes: list[bool] = []
     for grey in pictures:
         if not certain and len(votes) >= 20 and np.mean(votes) < 0.25:
             return None

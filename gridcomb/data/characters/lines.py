@@ -59,7 +59,7 @@ def _find(samples: np.ndarray, width: int, floor: float, darkest: float, peak: f
     lines, found = np.empty((height, 4)), 0
     rows, levels = np.empty(count, np.intp), np.empty(count)
     for _ in range(height):
-        y = best.argmax()
+        y = int(best.argmax())
         if best[y] < count:
             break
         best[y], rise = 0, (best_turn[y] - turns) * unit

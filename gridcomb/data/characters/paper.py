@@ -54,26 +54,32 @@ class Page(NamedTuple):
 
     def noise(self) -> float:
         """The paper's deviation from pixel to pixel, on the scale of `ink`."""
+        return self._grain() * 255 / max(float(self.cells.max()), 64)
+
+    def _grain(self) -> float:
         some = self.grey[:: self.step, ::3].astype(np.int16)
         steps = np.abs(np.diff(some)).ravel()
         if not steps.size:
             return 0.0
         lower = np.partition(steps, part := int(0.7 * steps.size))[: part + 1]
-        return float(2.2 * lower.mean() * 255 / max(self.cells.max(), 64))
+        return 2.2 * float(lower.mean())  # the steps at strokes are left out
 
     def light_ink_odds(self) -> float:
         """How far light strokes outweigh dark ones. Both must stand out from the local median."""
         reach = max(1, self._reach(WIDE) // 4)
-        windows = sliding_window_view(np.pad(self.cells[::4, ::4], reach, "edge"), [2 * reach + 1] * 2)
+        windows = sliding_window_view(
+            np.pad(self.cells[::4, ::4], reach, "edge"), [2 * reach + 1] * 2
+        )
         coarse = np.median(windows, axis=(2, 3))
         usual = coarse.repeat(4, 0).repeat(4, 1)[: len(self.cells), : self.cells.shape[1]]
-        weights = []
+        weights, grain = [], self._grain()
         for page, middle in (self, usual), (self.inverted(), 255 - usual):
             paper = np.minimum(page.paper(WIDE), middle)
-            ink = _darkness(page.grey, paper, np.ones_like(paper), self.step).astype(np.float32)
+            ink = _darkness(page.grey, paper, np.ones_like(paper), self.step)
+            ink = np.maximum(ink[::2, ::2] - np.float32(3 * grain), 0)
             # Strokes have long, sharp edges; a corner of the paper or a patch of light has not.
-            edges = np.abs(np.diff(ink[::2, ::2], axis=0)), np.abs(np.diff(ink[::2, ::2], axis=1))
-            weights.append(sum(float((e * e * e).sum()) for e in edges) + 1)
+            edges = np.abs(np.diff(ink, axis=0)), np.abs(np.diff(ink, axis=1))
+            weights.append(sum(float((e * e * e).sum()) for e in edges) + (1 + 4 * grain) ** 3)
         return weights[1] / weights[0]
 
     def _reach(self, share: float) -> int:

@@ -155,13 +155,13 @@ def _label(ink: np.ndarray, threshold: float, noise: float) -> tuple[np.ndarray,
             while waiting:
                 waiting -= 1
                 y, x = stack[waiting, 0], stack[waiting, 1]
-                value = np.intp(ink[y, x])
+                value = int(np.intp(ink[y, x]))
                 left, bottom, right = min(left, x), max(bottom, y), max(right, x)
                 area, peak = area + 1, max(peak, value)
                 for v in range(y - 1, y + 2):
                     for u in range(x - 1, x + 2):
                         inside = 0 <= v < height and 0 <= u < width
-                        other = np.intp(ink[np.uintp(v), np.uintp(u)]) if inside else 0
+                        other = int(np.intp(ink[np.uintp(v), np.uintp(u)])) if inside else 0
                         if v == y or u == x:
                             outline += other < least
                             step = max(value - other - grain, 0) ** 2 if inside else 0

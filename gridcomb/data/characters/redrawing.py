@@ -3,9 +3,15 @@
 import numpy as np
 
 from gridcomb.data.characters.style import Style, are_clean
-from gridcomb.data.ink import Ink, are_negatives, from_pictures, grey_levels, inked_corners
+from gridcomb.data.ink import (
+    USUAL_SPANS,
+    Ink,
+    are_negatives,
+    from_pictures,
+    grey_levels,
+    inked_corners,
+)
 
-_USUAL_SPANS = (0, 1), (-1, 1), (0, 255), (0, 65535)
 _BATCH_PIXELS = 2**20
 
 
@@ -38,7 +44,7 @@ def as_grey(images: np.ndarray, span: tuple[float, float] | None) -> np.ndarray:
     """Each image as uint8, from the training's range, a usual one, or else its own."""
     least, most = images.min(axis=(1, 2)).astype(float), images.max(axis=(1, 2)).astype(float)
     greys, left = np.zeros(images.shape, np.uint8), most > least
-    for low, high in (span, *_USUAL_SPANS) if span else _USUAL_SPANS:
+    for low, high in (span, *USUAL_SPANS) if span else USUAL_SPANS:
         slack = 0.1 * (high - low)
         fits = left & (least >= low - slack) & (most <= high + slack) & (most - least >= slack)
         if fits.any():

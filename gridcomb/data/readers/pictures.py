@@ -1,4 +1,7 @@
-"""Image files: one alone, a folder of them, or a folder of class folders."""
+"""Image files: one alone, a folder of them, or a folder of class folders.
+
+A part holds only their paths. Each is decoded once it is known how much of it is needed.
+"""
 
 import re
 import warnings
@@ -13,13 +16,11 @@ from gridcomb.data.dataset import Part
 from gridcomb.data.labels import as_labels
 from gridcomb.data.limits import within
 from gridcomb.data.readers.files import hidden, unreadable
-from gridcomb.data.readers.folders import labels_in_names, split_folders
+from gridcomb.data.readers.folders import split_folders
 from gridcomb.errors import InputError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-__all__ = ["labels_in_names", "split_folders"]
 
 SUFFIXES = {
     *(".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"),
@@ -91,7 +92,7 @@ def read_folder(folder: Path) -> Part:
     labels = as_labels(names, str(folder), lambda i: str(filed[i]), typed=False) if filed else None
     pictures = filed or files
     loose = len(files) - len(pictures)
-    notes = (f"{loose:,} images outside the class folders left out",) if loose else ()
+    notes = (f"{loose:,} images outside the class folders were left out.",) if loose else ()
     ids = np.array([file.relative_to(folder).as_posix() for file in pictures])
     return Part(str(folder), pictures, labels, notes=notes, ids=ids)
 
@@ -120,10 +121,6 @@ def read_thumbnail(path: Path, white: float | None) -> np.ndarray:
     image = read_grey(path, white, 2 * LARGEST_SIDE)
     image.thumbnail((LARGEST_SIDE, LARGEST_SIDE))
     return np.asarray(image)
-
-
-def read_picture(path: Path) -> Path:
-    return path
 
 
 def read_grey(path: Path, white: float | None, detail: int) -> "Image":
@@ -155,10 +152,10 @@ def white_of(paths: Iterable[Path]) -> float:
         with _opened(path) as file:
             if _is_deep(file):
                 highest = max(highest, float(_finite(np.asarray(file)).max()))
-    return full_scale(highest)
+    return _full_scale(highest)
 
 
-def full_scale(highest: float) -> float:
+def _full_scale(highest: float) -> float:
     return next((float(scale) for scale in (1, 255, 4095, 65535) if highest <= scale), highest)
 
 
@@ -172,5 +169,5 @@ def eight_bits(values: np.ndarray, white: float | None) -> np.ndarray:
     if values.dtype == np.uint8:
         return values
     values = _finite(values)
-    full = (values.max() or 1) if white is None else max(white, full_scale(float(values.max())))
+    full = (values.max() or 1) if white is None else max(white, _full_scale(float(values.max())))
     return np.rint(values * (255 / full)).astype(np.uint8)
