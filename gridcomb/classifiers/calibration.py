@@ -5,8 +5,11 @@ Every method gives a logit that is a polynomial in the output: (constant, linear
 
 import numpy as np
 
+from gridcomb.jit import compiled
+
 VERSION = 1  # raise it when results change, so that stored fits are not reused
 FLATTEST = 1e-3  # the least slope, per unit of the outputs' spread: never a reversed sigmoid
+SHRINKAGE = 1.0  # the precision of a machine's prior, which is centred on the fit to all machines
 
 
 def calibrate(
@@ -31,6 +34,77 @@ def calibrate(
     if not intercept:
         logit = np.array([0.0, max(logit[1], FLATTEST), 0.0])
     return logit / scale ** np.arange(3)
+
+
+def calibrate_together(
+    f: np.ndarray, y: np.ndarray, weights: np.ndarray, starts: np.ndarray, intercept: bool = True
+) -> np.ndarray:
+    """Platt's method for machines that share their parameters, (machine, 3).
+
+    Machine m has the outputs starts[m]:starts[m + 1]. Each is drawn towards one fit to them all,
+    which is all that a machine with a handful of outputs can know.
+    """
+    found = np.tile([0.0, 1.0, 0.0], (len(starts) - 1, 1))
+    if (y > 0).any() and (y < 0).any():
+        scale = float(f.std() if intercept else np.sqrt(np.mean(f * f)))
+        scale = scale if scale > 1e-6 else 1.0
+        found[:, :2] = _platt_together(f / scale, y > 0, weights, starts, intercept) / [1, scale]
+    return found
+
+
+@compiled
+def _platt_together(
+    f: np.ndarray, positive: np.ndarray, weights: np.ndarray, starts: np.ndarray, intercept: bool
+) -> np.ndarray:
+    ups = np.count_nonzero(positive)
+    target = np.where(positive, (ups + 1) / (ups + 2), 1 / (len(f) - ups + 2))
+    weights = weights / weights.mean()
+    common = _newton(f, target, weights, (0.0, 1.0), 1e-6, intercept)
+    found = np.empty((len(starts) - 1, 2))
+    for m in range(len(found)):
+        own = slice(starts[m], starts[m + 1])
+        found[m] = _newton(f[own], target[own], weights[own], common, SHRINKAGE, intercept)
+    return found
+
+
+@compiled
+def _newton(
+    f: np.ndarray,
+    target: np.ndarray,
+    weights: np.ndarray,
+    prior: tuple[float, float],
+    precision: float,
+    intercept: bool,
+) -> tuple[float, float]:
+    """The constant and slope of a logistic regression with a normal prior."""
+    a, b = prior
+    last_a, last_b, lowest = a, b, 1e300
+    for _ in range(100):
+        ga, gb = precision * (a - prior[0]), precision * (b - prior[1])
+        loss = (ga * (a - prior[0]) + gb * (b - prior[1])) / 2
+        haa, hab, hbb = precision, 0.0, precision
+        for t in range(len(f)):
+            z = a + b * f[t]
+            decay = np.exp(-abs(z))
+            p = (1 if z > 0 else decay) / (1 + decay)
+            loss += weights[t] * (max(z, 0) + np.log(1 + decay) - target[t] * z)
+            miss, bend = weights[t] * (p - target[t]), weights[t] * p * (1 - p)
+            ga, gb = ga + miss, gb + miss * f[t]
+            haa, hab, hbb = haa + bend, hab + bend * f[t], hbb + bend * f[t] * f[t]
+        if not intercept:
+            ga = hab = 0.0
+        if loss > lowest:  # it overshot
+            a, b = (a + last_a) / 2, (b + last_b) / 2
+        elif b <= FLATTEST and gb - hab * ga / haa > 0:  # the slope rests on its floor
+            last_a, last_b, lowest = a, b, loss
+            a -= ga / haa
+        else:
+            last_a, last_b, lowest = a, b, loss
+            b = max(b - (gb - hab * ga / haa) / max(hbb - hab * hab / haa, precision), FLATTEST)
+            a -= (ga + hab * (b - last_b)) / haa
+        if abs(a - last_a) + abs(b - last_b) < 1e-3:
+            break
+    return a, b
 
 
 def logits(coefficients: np.ndarray, f: np.ndarray) -> np.ndarray:

@@ -3,18 +3,20 @@
 `fit_svm` takes them in one process; `steps` offers the same ones as separate tasks.
 """
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from gridcomb.blas import one_blas_thread
+from gridcomb.classifiers.svm.batch import in_threads
 from gridcomb.classifiers.svm.expansion import Expansion
 from gridcomb.classifiers.svm.machines import Machine, fit_machines
 from gridcomb.classifiers.svm.model import SVMModel
 from gridcomb.classifiers.svm.multiclass import code_matrix
 from gridcomb.classifiers.svm.options import OWN_PARAMETER, SVMOptions
 from gridcomb.classifiers.svm.search import Point
+from gridcomb.classifiers.svm.together import fit_together
 from gridcomb.classifiers.training import Training
 
 PILOT_ROWS, PILOT_VALIDATION_ROWS = 1000, 2000
@@ -23,7 +25,7 @@ PILOT_ROWS, PILOT_VALIDATION_ROWS = 1000, 2000
 def searches(options: SVMOptions, n_classes: int) -> list[list[int]]:
     """The machines, grouped by the search that they share."""
     machines = list(range(code_matrix(options.strategy, n_classes).shape[1]))
-    shared = options.sharing == "shared" and options.searched
+    shared = options.together or (options.sharing == "shared" and options.searched)
     return [machines] if shared else [[machine] for machine in machines]
 
 
@@ -40,24 +42,29 @@ def fit_search(
     machines: Sequence[int],
     pilot: np.ndarray | None = None,
     refit: bool = False,
+    *,
+    out_of_fold: bool = True,
+    threads: int = 1,
 ) -> list[Machine]:
     """One search and its machines. `pilot` holds every machine's starting parameters."""
+    if options.search == "halving":
+        return fit_together(training, options, machines, refit, out_of_fold, threads)
     start = options.start if pilot is None else pilot[machines[0]]
-    return fit_machines(
-        training, options, machines, None if start is None else Point(*start), refit
-    )
+    point = None if start is None else Point(*start)
+    return fit_machines(training, options, machines, point, refit, out_of_fold)
 
 
 def fit_pilot(training: Training, options: SVMOptions) -> np.ndarray:
     """Each machine's best parameters on the first rows, (machine, 2)."""
     head = training.head(PILOT_ROWS, PILOT_VALIDATION_ROWS)
     groups = searches(options, training.n_classes)
-    return _parameters([m for group in groups for m in fit_search(head, options, group)])
+    fit = partial(fit_search, head, options, out_of_fold=False)
+    return _parameters([m for group in groups for m in fit(group)])
 
 
 def assemble(training: Training, options: SVMOptions, machines: Sequence[Machine]) -> SVMModel:
     solutions = [machine.solution for machine in machines]
-    refitted = any(s.support.max(initial=0) >= len(training.y) for s in solutions)
+    refitted = np.hstack([s.support for s in solutions]).max(initial=0) >= len(training.y)
     X = np.vstack([training.X, training.X_val]) if refitted else training.X
     return SVMModel(
         strategy=options.strategy,
@@ -67,7 +74,8 @@ def assemble(training: Training, options: SVMOptions, machines: Sequence[Machine
         counts=np.bincount(training.y, minlength=training.n_classes),
         parameters=_parameters(machines),
         n_support=np.array([len(solution.support) for solution in solutions]),
-        traces=[machine.trace for machine in machines],
+        traces=[machine.trace for machine in (machines[:1] if options.together else machines)],
+        n_bound=np.array([solution.n_bound for solution in solutions]),
     )
 
 
@@ -85,19 +93,15 @@ def fit_svm(
     if parameters is None and wants_pilot(options, len(training.y), training.n_classes):
         pilot = fit_pilot(training, options)
 
+    groups = searches(options, training.n_classes)
+    within = threads if len(groups) == 1 else 1
+
     def fit(group: list[int]) -> list[Machine]:
         own = options if parameters is None else _fixed(options, *parameters[group[0]])
-        return fit_search(training, own, group, pilot, refit)
+        return fit_search(training, own, group, pilot, refit, out_of_fold=False, threads=within)
 
-    groups = _map(fit, searches(options, training.n_classes), threads)
-    return assemble(training, options, [machine for group in groups for machine in group])
-
-
-def _map(function: Callable, items: Sequence, threads: int) -> list:
-    if threads == 1:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as executor:
-        return list(executor.map(function, items))
+    found = in_threads(fit, groups, threads)
+    return assemble(training, options, [machine for group in found for machine in group])
 
 
 def _fixed(options: SVMOptions, parameter: float, C: float) -> SVMOptions:

@@ -1,41 +1,25 @@
 """Searching, fitting and calibrating binary machines: the work of one task."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gridcomb.blas import one_blas_thread
-from gridcomb.classifiers.calibration import calibrate, sigmoid
+from gridcomb.classifiers.calibration import calibrate
 from gridcomb.classifiers.svm.gram import MEMORY
 from gridcomb.classifiers.svm.kernels import Kernel
+from gridcomb.classifiers.svm.losses import LOSSES
 from gridcomb.classifiers.svm.multiclass import code_matrix
 from gridcomb.classifiers.svm.options import MAX_DEGREE, SVMOptions
 from gridcomb.classifiers.svm.path import warn_unless_converged
 from gridcomb.classifiers.svm.search import Point, search
-from gridcomb.classifiers.svm.solver import Evaluator, Solution, Solver
+from gridcomb.classifiers.svm.solver import SEARCH_TOLERANCE, Evaluator, Solution, Solver
+from gridcomb.classifiers.svm.weights import class_weights, row_weights
 from gridcomb.classifiers.training import Training
-from gridcomb.errors import InputError
 from gridcomb.packing import packable
 
-SEARCH_TOLERANCE = 0.02  # enough to rank candidates; the winner is then solved in full
 FEWEST_COVERED = 200
-
-
-def _smooth_errors(z: np.ndarray) -> np.ndarray:
-    """A soft count of errors. It ignores the outputs' scale, which calibration sets later."""
-    spread = np.sqrt(z @ z / max(len(z), 1)) or 1.0
-    return sigmoid(-10 * z / spread)
-
-
-LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "smooth": _smooth_errors,
-    "errors": lambda z: z <= 0,
-    "hinge": lambda z: np.maximum(1 - z, 0),
-    "exponential": lambda z: np.exp(np.minimum(-z, 50)),
-    "square": lambda z: (1 - z) ** 2,
-    "logistic": lambda z: np.logaddexp(0, -2 * z),
-}
 
 
 @packable("Machine")
@@ -64,12 +48,15 @@ class _Fit:
         judges = self.held[sides[training.y_val[self.held]] != 0]
         X, y = _take(training.X, self.rows), training.y[self.rows]
         self.X_val, y_val = _take(training.X_val, judges), training.y_val[judges]
-        weights, self.n = _class_weights(training, options), len(y)
+        weights, weights_val = row_weights(training, options.class_weight)
+        weights, self.weights, self.n = weights[self.rows], weights_val[judges], len(y)
         if refit:  # the validation rows wait at the end, so that the caches outlive the search
             X, y = np.vstack([X, self.X_val]), np.hstack([y, y_val])
+            weights = np.hstack([weights, self.weights])
             self.rows = np.hstack([self.rows, len(training.y) + judges])
-        self.y_val, self.weights = sides[y_val], weights[y_val]
-        self.solver = Solver(options.kernel, X, sides[y], weights[y], memory)
+        self.y_val = sides[y_val]
+        self.loss_weights = self.weights * class_weights(training, options.loss_weight)[y_val]
+        self.solver = Solver(options.kernel, X, sides[y], weights, memory)
         self.evaluate = self.evaluate_covered = Evaluator(self.solver, self.X_val)
         self.covered = np.arange(len(y_val))
 
@@ -83,15 +70,16 @@ class _Fit:
 
     def losses(self, solution: Solution, name: str) -> np.ndarray:
         z = self.y_val[self.covered] * self.evaluate_covered(solution)
-        return self.weights[self.covered] * LOSSES[name](z)
+        return self.loss_weights[self.covered] * LOSSES[name](z)
 
 
 class _Objective:
     """The summed validation loss of fits that share their parameters."""
 
-    def __init__(self, fits: Sequence[_Fit], X: np.ndarray, options: SVMOptions) -> None:
+    def __init__(self, fits: Sequence[_Fit], training: Training, options: SVMOptions) -> None:
         self.fits, self.options = fits, options
-        self.sample = X[:1000].astype(float)
+        self.sample = training.X[:1000].astype(float)
+        self.mean_weight = 1.0 if training.weights is None else float(training.weights.mean())
         self.solved: dict[Point, list[Solution]] = {}
         self.losses: dict[Point, np.ndarray] = {}
         self.trace: list[tuple[float, ...]] = []
@@ -111,7 +99,8 @@ class _Objective:
 
     def score(self, point: Point) -> float:
         pairs = list(zip(self.fits, self.solutions(point), strict=True))
-        losses = np.hstack([fit.losses(solution, self.options.loss) for fit, solution in pairs])
+        loss = self.options.loss or "smooth"
+        losses = np.hstack([fit.losses(solution, loss) for fit, solution in pairs])
         self.losses[point], score = losses, float(losses.sum())
         self.trace.append((self.phase, *point, score))
         return score if all(solution.converged for _, solution in pairs) else float("inf")
@@ -147,7 +136,7 @@ class _Objective:
             parameter = start.parameter if start else guess[options.kernel]
         if options.kernel == "poly":
             parameter = min(max(round(parameter), 1), MAX_DEGREE)
-        C = options.C or (start.C if start else 8 * self.natural_C(parameter))
+        C = options.C or (start.C if start else 8 * self.natural_C(parameter) / self.mean_weight)
         return Point(float(parameter), float(C))
 
 
@@ -158,6 +147,7 @@ def fit_machines(
     machines: Sequence[int],
     start: Point | None = None,
     refit: bool = False,
+    out_of_fold: bool = True,
 ) -> list[Machine]:
     """Fit some machines at parameters that they share, searching from `start`.
 
@@ -169,50 +159,41 @@ def fit_machines(
         [_Fit(training, options, code[:, m], part, memory, refit and not crossed) for part in parts]
         for m in machines
     ]
-    objective = _Objective([fit for group in groups for fit in group], training.X, options)
+    objective = _Objective([fit for group in groups for fit in group], training, options)
     best = search(objective, objective.first_point(start), options)
     kernel, trace = objective.kernel(best), np.reshape(objective.trace, (-1, 4))
-    # A two-class decision by sign must sit at probability 1/2.
-    intercept = training.n_classes > 2 or options.decoding == "probability"
-    # Coupling adds up the smoothing of all a class's pairs, so they share what one machine gets.
-    smoothing = 1 / max(training.n_classes - 1, 1) if options.strategy == "ovo" else 1.0
+    intercept, smoothing = calibration_settings(options, training.n_classes)
 
     def finish(m: int, fits: list[_Fit]) -> Machine:
-        last, out_of_fold = fits[0], None
+        last, outputs = fits[0], None
         rough = {"tolerance": SEARCH_TOLERANCE} if crossed or refit else {}
         solutions = [fit.solver.solve(kernel, best.C, n=fit.n, **rough) for fit in fits]
         pairs = list(zip(fits, solutions, strict=True))
         held = [(fit.evaluate(solution), fit.y_val, fit.weights) for fit, solution in pairs]
         f, y, weights = (np.concatenate(column) for column in zip(*held, strict=True))
         calibration = calibrate(options.calibration, f, y, weights, intercept, smoothing)
-        if crossed:
-            out_of_fold = np.empty(len(training.y), np.float32)
+        if crossed and out_of_fold:
+            outputs = np.empty(len(training.y), np.float32)
             for fit, solution in pairs:
-                out_of_fold[fit.held] = Evaluator(fit.solver, training.X[fit.held])(solution)
+                outputs[fit.held] = Evaluator(fit.solver, training.X[fit.held])(solution)
+        if crossed:
             everything = np.arange(len(training.y)), np.arange(0)
             last = _Fit(training, options, code[:, m], everything, MEMORY, refit=False)
         solution = last.solver.solve(kernel, best.C) if rough else solutions[0]
         warn_unless_converged(solution)
         solution = replace(solution, support=last.rows[solution.support].astype(np.int32))
-        return Machine(solution, calibration, trace, out_of_fold)
+        return Machine(solution, calibration, trace, outputs)
 
     return [finish(m, fits) for m, fits in zip(machines, groups, strict=True)]
 
 
+def calibration_settings(options: SVMOptions, n_classes: int) -> tuple[bool, float]:
+    """The `intercept` and `smoothing` of `calibrate`."""
+    # A two-class decision by sign must sit at probability 1/2.
+    intercept = n_classes > 2 or options.decoding == "probability"
+    # Coupling adds up the smoothing of all a class's pairs, so they share what one machine gets.
+    return intercept, 1 / max(n_classes - 1, 1) if options.strategy == "ovo" else 1.0
+
+
 def _take(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return X if len(rows) == len(X) else X[rows]
-
-
-def _class_weights(training: Training, options: SVMOptions) -> np.ndarray:
-    if options.class_weight is None:
-        return np.ones(training.n_classes)
-    if options.class_weight == "balanced":
-        counts = np.bincount(training.y, minlength=training.n_classes)
-        return len(training.y) / (np.count_nonzero(counts) * np.maximum(counts, 1))
-    check_class_weight(options, training.n_classes)
-    return np.array(options.class_weight)
-
-
-def check_class_weight(options: SVMOptions, n_classes: int) -> None:
-    if isinstance(weights := options.class_weight, tuple) and len(weights) != n_classes:
-        raise InputError(f"class_weight has {len(weights)} values for {n_classes} classes")

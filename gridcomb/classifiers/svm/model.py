@@ -28,7 +28,8 @@ class SVMModel(Classifier):
     counts: np.ndarray  # training samples of each class
     parameters: np.ndarray  # (machine, 2): the kernel's parameter and C
     n_support: np.ndarray
-    traces: list[np.ndarray]
+    traces: list[np.ndarray]  # one for each machine, or one that they all share
+    n_bound: np.ndarray | None = None  # of the support vectors; format 1 did not count them
 
     def decisions(self, X: np.ndarray) -> np.ndarray:
         """The machines' outputs, (sample, machine)."""
@@ -82,7 +83,9 @@ class SVMModel(Classifier):
         parameters = self.parameters.copy()
         if self.expansion.kernel == "linear":
             parameters[:, 0] = traces[..., 1] = np.nan
-        return {"parameters": parameters, "support": self.n_support, "traces": traces}
+        traces = np.broadcast_to(traces, (len(parameters), *traces.shape[1:]))
+        found = {"parameters": parameters, "support": self.n_support, "traces": traces}
+        return found if self.n_bound is None else found | {"bound": self.n_bound}
 
     def check(self, n_classes: int) -> None:
         require(self.decoding in DECODINGS.get(self.strategy, ()), "SVM, decoding")

@@ -1,28 +1,6 @@
-"""How far a dual solution is from optimal, and which samples to work on next."""
+"""Which samples to work on next."""
 
 import numpy as np
-
-from gridcomb.jit import compiled
-
-
-@compiled
-def gap_and_bias(
-    grad: np.ndarray, coef: np.ndarray, low: np.ndarray, high: np.ndarray
-) -> tuple[float, float, int]:
-    """The gap, the bias that fits best, and the number of coefficients between their bounds."""
-    top, bottom, total, free = -1e300, 1e300, 0.0, 0
-    for t in range(len(grad)):
-        rises, falls = coef[t] < high[t], coef[t] > low[t]
-        if rises:
-            top = max(top, grad[t])
-        if falls:
-            bottom = min(bottom, grad[t])
-        if rises and falls:
-            total += grad[t]
-            free += 1
-    if top == -1e300 or bottom == 1e300:  # one class only: a constant machine
-        return 0.0, (top if top > -1e300 else bottom if bottom < 1e300 else 0.0), 0
-    return top - bottom, (total / free if free else (top + bottom) / 2), free
 
 
 def working_set(

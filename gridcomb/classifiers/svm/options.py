@@ -8,6 +8,7 @@ from gridcomb.options import Options
 from gridcomb.packing import packable
 
 Positive = Annotated[float, Field(gt=1e-100, lt=1e100)]
+ClassWeights = Literal["balanced"] | tuple[Positive, ...] | None
 MAX_DEGREE = 8
 OWN_PARAMETER = {"rbf": "sigma", "poly": "degree", "sigmoid": "kappa"}
 # The first of each is the strategy's own rule; "probability" takes the largest calibrated one.
@@ -20,7 +21,7 @@ DECODINGS = {
 
 @packable("SVMOptions")
 class SVMOptions(Options):
-    """A parameter left as None is searched."""
+    """A parameter left as None is searched. A `loss` left as None is the search's own."""
 
     kernel: Literal["rbf", "linear", "poly", "sigmoid"] = "rbf"
     C: Positive | None = None
@@ -28,15 +29,17 @@ class SVMOptions(Options):
     degree: int | None = Field(None, ge=1, le=MAX_DEGREE)
     kappa: Positive | None = None
     delta: float = 1.0
-    class_weight: Literal["balanced"] | tuple[Positive, ...] | None = None
+    class_weight: ClassWeights = None
 
     strategy: Literal["ova", "ovo", "ecoc"] = "ova"
     decoding: Literal["probability", "largest", "max-wins", "dag", "hamming"] = "probability"
     calibration: Literal["platt", "logistic", "gaussian", "gaussian-unequal"] = "platt"
 
-    search: Literal["thesis", "hsu", "rifkin"] = "thesis"
+    search: Literal["thesis", "halving", "hsu", "rifkin"] = "thesis"
     sharing: Literal["machine", "shared"] = "machine"
-    loss: Literal["smooth", "errors", "hinge", "exponential", "square", "logistic"] = "smooth"
+    loss: Literal["smooth", "errors", "hinge", "exponential", "square", "logistic"] | None = None
+    loss_weight: ClassWeights = None  # of the validation losses alone
+    step_rule: Literal["cautious", "plain"] = "cautious"  # plain: any better score counts
     coverage: float = Field(0.2, gt=0, le=1)
     start: tuple[Positive, Positive] | None = None  # (kernel parameter, C), in place of a pilot
 
@@ -50,6 +53,8 @@ class SVMOptions(Options):
             raise ValueError(f"strategy {self.strategy} is decoded by {valid}, not {self.decoding}")
         if self.search == "hsu" and self.kernel not in ("rbf", "linear"):
             raise ValueError("Hsu's grid is defined for the rbf and linear kernels only")
+        if self.search == "halving" and self.kernel != "rbf":
+            raise ValueError("the halving search is defined for the rbf kernel only")
         return self
 
     @property
@@ -60,3 +65,8 @@ class SVMOptions(Options):
     @property
     def searched(self) -> bool:
         return self.parameter is None or self.C is None
+
+    @property
+    def together(self) -> bool:
+        """Whether all machines are solved as one batch."""
+        return self.search == "halving" and self.sharing == "shared"

@@ -38,6 +38,7 @@ class _Walker:
     objective: Objective
     best: Point
     caution: float  # standard errors by which a step must help
+    plain: bool  # any better score counts, and once one has, the first that is not ends the walk
 
     def phase(self, *directions: Iterable[Point], patience: int, worse: float = WORSE) -> None:
         """Follow a direction while it helps; try the next only if it never did."""
@@ -48,11 +49,12 @@ class _Walker:
             for point in direction:
                 score = self.objective.score(point)
                 noise = self.caution * self.objective.noise(point, self.best)
-                if score < min(BETTER * lowest, lowest - noise):
+                if score < (lowest if self.plain else min(BETTER * lowest, lowest - noise)):
                     self.best, lowest, idle = point, score, 0
                     continue
                 idle += 1
-                if idle >= patience or score > worse * lowest or lowest == 0:
+                spent = idle >= patience or (self.plain and self.best != start)
+                if spent or score > worse * lowest or lowest == 0:
                     break
             if self.best != start:
                 return
@@ -80,22 +82,25 @@ def search(objective: Objective, start: Point, options: SVMOptions) -> Point:
     if options.search == "hsu":
         return min(_hsu_grid(options), key=objective.score)
     rifkin = options.search == "rifkin"
-    walker = _Walker(objective, start, 0.0 if rifkin else CAUTION)
-    worse = float("inf") if rifkin or options.loss == "errors" else WORSE
+    plain = options.step_rule == "plain" and not rifkin
+    walker = _Walker(objective, start, 0.0 if rifkin else CAUTION, plain)
+    worse = float("inf") if rifkin or plain or options.loss == "errors" else WORSE
     factor = 2.0 if rifkin else FACTORS.get(options.kernel, 1.0)
     walks = options.parameter is None
     if walks and options.kernel == "poly":
         rays = walker.along_parameter(lambda degree, k: degree + k, MAX_DEGREE)
-        walker.phase(*rays, patience=3 if rifkin else 1, worse=worse)
+        walker.phase(*rays, patience=3 if rifkin or plain else 1, worse=worse)
     elif walks:
         rays = walker.along_parameter(lambda value, k: value * factor**k, 1e100)
         walker.phase(*rays, patience=3, worse=worse)
     if options.C is None:
         # A linear fit gets slower as C grows, long after its score has levelled off.
-        patience = 3 if rifkin else 1 if options.kernel == "linear" else 2
+        patience = 3 if rifkin or plain else 1 if options.kernel == "linear" else 2
         walker.phase(*walker.along_C(2.0 if rifkin else C_FACTOR), patience=patience, worse=worse)
     if walks and not rifkin and options.kernel != "poly":
-        share = REFINEMENT * (factor - 1)
+        # The plain rule takes the gap that phase one ended on, which is smaller on the way down.
+        fell = plain and walker.best.parameter < start.parameter
+        share = REFINEMENT * (1 - 1 / factor if fell else factor - 1)
         walker.phase(*walker.along_parameter(lambda v, k: v * (1 + k * share), 1e100), patience=1)
     return walker.best
 

@@ -9,15 +9,34 @@ import numpy as np
 from gridcomb.jit import compiled
 
 BLOCK = 2816  # most samples in a block, which then takes 32 MB
-INDEX = np.int32(4095)  # the low bits of a key
-VALUE = ~INDEX
+LARGEST = 8192  # most samples that `smo` can take
 LANES = 32  # blocks are padded to a multiple of this, so that no loop has a scalar tail
 
 
 @compiled
-def _key(value: float, index: int) -> np.int32:
+def gap_and_bias(
+    grad: np.ndarray, coef: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> tuple[float, float, int]:
+    """The gap, the bias that fits best, and the number of coefficients between their bounds."""
+    top, bottom, total, free = -1e300, 1e300, 0.0, 0
+    for t in range(len(grad)):
+        rises, falls = coef[t] < high[t], coef[t] > low[t]
+        if rises:
+            top = max(top, grad[t])
+        if falls:
+            bottom = min(bottom, grad[t])
+        if rises and falls:
+            total += grad[t]
+            free += 1
+    if top == -1e300 or bottom == 1e300:  # one class only: a constant machine
+        return 0.0, (top if top > -1e300 else bottom if bottom < 1e300 else 0.0), 0
+    return top - bottom, (total / free if free else (top + bottom) / 2), free
+
+
+@compiled
+def _key(value: float, index: int, mask: np.int32) -> np.int32:
     """Orders like a non-negative value and carries its index: an argmax that vectorises."""
-    return np.int32(np.int32(np.float32(value).view(np.int32) & VALUE) | np.int32(index))
+    return np.int32(np.int32(np.float32(value).view(np.int32) & np.int32(~mask)) | np.int32(index))
 
 
 @compiled
@@ -32,6 +51,7 @@ def smo(
 ) -> int:
     """Move pairs of coefficients, in place, until the gap closes. Returns the steps taken."""
     real, n = K.dtype.type, len(coef)
+    mask = np.int32(4095 if n <= 4096 else LARGEST - 1)  # the low bits of a key
     zero, barred = real(0), real(1e18)
     diagonal, no_rise, no_fall = np.empty(n, K.dtype), np.empty(n, K.dtype), np.empty(n, K.dtype)
     i, largest = 0, 1e-30
@@ -51,10 +71,10 @@ def smo(
         for t in range(n):
             slope = max(top - grad[t] - no_fall[t], zero)
             curvature = max(Kii + diagonal[t] - Ki[t] - Ki[t], flat)
-            best = max(best, _key(slope * slope / curvature, t))
+            best = max(best, _key(slope * slope / curvature, t, mask))
             widest = max(widest, np.float32(slope).view(np.int32))
-        gap, j = np.int32(widest).view(np.float32), best & INDEX
-        if gap < tolerance or best <= INDEX:
+        gap, j = np.int32(widest).view(np.float32), best & mask
+        if gap < tolerance or best <= mask:
             return steps
 
         room_i, room_j = high[i] - coef[i], coef[j] - low[j]
@@ -71,6 +91,87 @@ def smo(
         best = np.int32(0)
         for t in range(n):
             grad[t] -= move * (Ki[t] - Kj[t])
-            best = max(best, _key(max(grad[t] - no_rise[t] - floor, zero), t))
-        i = int(best & INDEX)
+            best = max(best, _key(max(grad[t] - no_rise[t] - floor, zero), t, mask))
+        i = int(best & mask)
     return limit
+
+
+@compiled
+def _gradient(K: np.ndarray, coef: np.ndarray, y: np.ndarray) -> np.ndarray:
+    grad = y.copy()
+    for s in range(len(coef)):
+        if coef[s] != 0:
+            row, weight = K[s], coef[s]
+            for t in range(len(coef)):
+                grad[t] -= weight * row[t]
+    return grad
+
+
+@compiled
+def _solve_block(
+    K: np.ndarray, y: np.ndarray, bounds: np.ndarray, coef: np.ndarray, tolerance: float, limit: int
+) -> tuple[np.ndarray, float, bool]:
+    """Go on from a multiple of `coef`, in place: the gradient, the bias, and whether it ended."""
+    low, high, grad = np.minimum(bounds, 0), np.maximum(bounds, 0), _gradient(K, coef, y)
+    total, energy, factor = 0.0, 1e-100, 1e100
+    for t in range(len(y)):
+        if coef[t] != 0:
+            total, energy = total + abs(coef[t]), energy + coef[t] * (y[t] - grad[t])
+            factor = min(factor, bounds[t] / coef[t])
+    factor = min(factor, total / max(energy, 1e-100))
+    for t in range(len(y)):
+        coef[t], grad[t] = factor * coef[t], y[t] - factor * (y[t] - grad[t])
+        if abs(coef[t]) > abs(bounds[t]) * (1 - 1e-12):
+            coef[t] = bounds[t]
+    gap, bias, _ = gap_and_bias(grad, coef, low, high)
+    while gap >= tolerance and limit > 0:
+        start = (grad - bias).astype(K.dtype)
+        local = start.copy()
+        steps = smo(K, coef, low, high, local, 0.8 * tolerance, min(limit, 20_000))
+        limit -= 100 + steps
+        if steps > tolerance * 100_000:  # so many float32 updates may have drifted
+            grad = _gradient(K, coef, y)
+        else:
+            grad += local - start
+        gap, bias, _ = gap_and_bias(grad, coef, low, high)
+    return grad, bias, gap < tolerance
+
+
+@compiled
+def solve_machines(
+    K: np.ndarray,
+    entries: tuple[np.ndarray, np.ndarray, np.ndarray],
+    bounds: np.ndarray,
+    folds: np.ndarray,
+    effort: tuple[float, int],
+    found: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    """Fit many machines on one kernel matrix: for each f, without the rows whose fold is f.
+
+    `entries` and `found` are the arrays of a `Batch` and of its `Fits`, which also give the start.
+    `effort` is the tolerance, and the steps allowed for each row. Held-out rows stay in the block,
+    pinned at zero, so that their outputs come with the gradient.
+    """
+    (starts, rows, sides), (coefs, biases, outputs, converged) = entries, found
+    for m in range(len(starts) - 1):
+        first, n = starts[m], starts[m + 1] - starts[m]
+        size, own = -(-n // LANES) * LANES, rows[first : first + n]
+        block = K
+        if n < len(folds):
+            block = np.zeros((size, size), K.dtype)
+            for s in range(n):
+                source, target = K[own[s]], block[s]
+                for t in range(n):
+                    target[t] = source[own[t]]
+        y, bound, coef = np.zeros(size), np.zeros(size), np.zeros(size)
+        for fold in range(len(coefs)):
+            for t in range(n):
+                y[t], coef[t] = sides[first + t], coefs[fold, first + t]
+                bound[t] = 0 if folds[own[t]] == fold else y[t] * bounds[own[t]]
+            limit = effort[1] * size
+            grad, bias, ended = _solve_block(block, y, bound, coef, effort[0], limit)
+            biases[fold, m], converged[m] = bias, converged[m] and ended
+            for t in range(n):
+                coefs[fold, first + t] = coef[t]
+                if folds[own[t]] == fold:
+                    outputs[first + t] = y[t] - grad[t] + bias

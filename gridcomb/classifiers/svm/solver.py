@@ -12,11 +12,12 @@ import numpy as np
 
 from gridcomb.classifiers.svm.gram import MEMORY, Gram, Pool
 from gridcomb.classifiers.svm.kernels import Kernel, needs_float64
-from gridcomb.classifiers.svm.optimality import gap_and_bias, working_set
-from gridcomb.classifiers.svm.smo import BLOCK, LANES, smo
+from gridcomb.classifiers.svm.optimality import working_set
+from gridcomb.classifiers.svm.smo import BLOCK, LANES, gap_and_bias, smo
 from gridcomb.packing import packable
 
 TOLERANCE = 1e-3  # the largest gap accepted, as in LIBSVM
+SEARCH_TOLERANCE = 0.02  # enough to rank candidates; the winner is then solved in full
 REACH = 0.2  # samples this close to the margin join the pool
 POOL = 2  # samples in a pool for each support vector, at most
 NEWCOMERS = 384  # places in a block beyond its free vectors
@@ -38,6 +39,11 @@ class Solution:
     coef: np.ndarray
     bias: float
     converged: bool
+    n_bound: int = 0  # support vectors whose coefficient is at its bound
+
+
+def at_bound(coef: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    return np.abs(coef) > np.abs(bounds) * (1 - 1e-12)
 
 
 @dataclass(frozen=True)
@@ -66,15 +72,20 @@ class Solver:
         weights: np.ndarray | float = 1.0,
         memory: int = MEMORY,
     ) -> None:
-        self.X, self.y, self.bounds = X, y.astype(float), y * weights
+        self.X = X
         with np.errstate(over="ignore", invalid="ignore"):
             self.gram = Gram(name, X, np.float32 if name == "rbf" else np.float64, memory)
+        self.restart(y, weights)
+        if name == "rbf" and not self.gram.rows[:, -1].max(initial=0) < 1e30:
+            self._use_float64()
+
+    def restart(self, y: np.ndarray, weights: np.ndarray | float) -> None:
+        """Take up another problem on the same samples, keeping only their cached distances."""
+        self.y, self.bounds = y.astype(float), y * weights
         self.coef = np.zeros(len(y))
         self.near = np.empty(0, int)
         self.earlier: deque[_Earlier] = deque(maxlen=REMEMBERED)
         self._forget(0)
-        if name == "rbf" and not self.gram.rows[:, -1].max(initial=0) < 1e30:
-            self._use_float64()
 
     def solve(
         self, kernel: Kernel, C: float, tolerance: float = TOLERANCE, n: int | None = None
@@ -101,7 +112,8 @@ class Solver:
         coef, bias = self.coef[support], self.bias
         if kernel.name == "linear":
             bias -= float(coef @ self.gram.rows[support] @ self.gram.center)
-        solution = Solution(kernel, C, support, coef, bias, converged)
+        n_bound = int(np.count_nonzero(at_bound(coef, C * self.bounds[support])))
+        solution = Solution(kernel, C, support, coef, bias, converged, n_bound)
         if not converged:  # its last pool has not been checked
             self._sync(kernel)
         self.earlier.appendleft(_Earlier(solution, self.outputs, self.near))
@@ -182,8 +194,8 @@ class Solver:
             return 1.0
         for values in self.coef, self.synced, self.outputs:
             values *= factor
-        at_bound = np.abs(self.coef[rows]) > np.abs(bound) * (1 - 1e-12)
-        self.coef[rows[at_bound]] = bound[at_bound]
+        reached = at_bound(self.coef[rows], bound)
+        self.coef[rows[reached]] = bound[reached]
         return float(factor)
 
     def _solve_pool(

@@ -18,8 +18,9 @@ from gridcomb.classifiers.svm.fit import (
     wants_pilot,
 )
 from gridcomb.classifiers.svm.gram import MEMORY
-from gridcomb.classifiers.svm.machines import Machine, check_class_weight
+from gridcomb.classifiers.svm.machines import Machine
 from gridcomb.classifiers.svm.options import SVMOptions
+from gridcomb.classifiers.svm.weights import aim, check_class_weights
 from gridcomb.classifiers.training import Training
 
 VERSION = 1  # raise it when results change, so that stored fits are not reused
@@ -33,6 +34,7 @@ def svm_type(summary: str, **defaults: Any) -> ClassifierType:
         SVMOptions(**defaults),
         depends=versions,
         check=_checked,
+        aim=aim,
         cost=_cost,
         steps=_steps,
         finish=_finish,
@@ -54,7 +56,7 @@ def _pairwise(options: SVMOptions) -> bool:
 
 
 def _checked(options: SVMOptions, classes: np.ndarray) -> SVMOptions:
-    check_class_weight(options, len(classes))
+    check_class_weights(options, len(classes))
     return options
 
 
@@ -69,6 +71,8 @@ def _cost(options: SVMOptions, size: Size) -> Cost:
 
 
 def _steps(options: SVMOptions, size: Size) -> list[Step]:
+    if options.together:  # one task, which spares storing thousands of tiny machines
+        return []
     groups = searches(options, size.n_classes)
     share = 2 / size.n_classes if options.strategy == "ovo" else 1
     effort = 0.3 if not options.searched else 20 if options.search == "hsu" else 1
@@ -95,6 +99,8 @@ def _machines(
 
 
 def _finish(training: Training, options: SVMOptions, results: Sequence[Any]) -> Validated:
+    if options.together:
+        results = [_machines(training, options, searches(options, training.n_classes))]
     machines = [machine for some in results for machine in some]
     model = assemble(training, options, machines)
     if training.folds is None:
