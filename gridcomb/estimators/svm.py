@@ -1,6 +1,6 @@
 """`SVM`: the searched support vector machine, as a scikit-learn classifier."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,6 +9,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from pydantic import Field
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
@@ -17,20 +18,52 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gridcomb.classifiers.svm.fit import fit_svm
 from gridcomb.classifiers.svm.model import SVMModel
 from gridcomb.classifiers.svm.options import DECODINGS, OWN_PARAMETER, SVMOptions
+from gridcomb.classifiers.svm.weights import class_weights
 from gridcomb.classifiers.training import VALIDATION_FRACTION, Training
 from gridcomb.data.limits import within
 from gridcomb.errors import InputError
+from gridcomb.estimators.weights import checked_weights, distinct_rows
 from gridcomb.options import Options
-from gridcomb.splitting import stratified_order
+from gridcomb.splitting import deal_folds, holdout, stratified_order
 
 _TABLE: dict[str, Any] = {"dtype": (np.float64, np.float32), "order": "C"}
+MOST_CROSS_VALIDATED, FOLDS = 5000, 5  # rows; beyond this, a fifth of them judges well enough
+MOST_PAIRED = 100  # classes; beyond this, there are too many pairs to predict quickly
 
 
 class _Procedure(Options):
-    validation: float = Field(gt=0, lt=1)
+    validation: float | None = Field(gt=0, lt=1)
     cv: int | None = Field(ge=2, le=100)
     refit: bool
     n_jobs: int | None
+
+    def split(self, whole: Training, rows: np.ndarray, groups: np.ndarray | None) -> Training:
+        """These rows in folds, or some of them held out. Each group stays together."""
+        y, seed = whole.y[rows], whole.seed
+        order = stratified_order(y, seed)
+        if whole.folds is not None:
+            return whole.only(rows[order])
+        small = self.validation is None and self.refit and len(rows) <= MOST_CROSS_VALIDATED
+        if not self.cv and not small:
+            kept, held = holdout(y, self.validation or VALIDATION_FRACTION, seed, groups)
+            return whole.divided(rows[kept], rows[held])
+        folds = np.zeros(len(whole.y), int)
+        folds[rows] = deal_folds(y, self.cv or FOLDS, seed, groups)
+        return replace(whole, folds=folds).only(rows[order])
+
+
+def _folds_of(cv: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each row's fold under a scikit-learn splitter, or a list of (train, test) rows."""
+    splits, folds = list(check_cv(cv).split(X, y)), np.full(len(y), -1)
+    for fold, (_, held) in enumerate(splits):
+        folds[held] = fold
+    rest = (
+        np.array_equal(np.sort(kept), np.flatnonzero(folds != k))
+        for k, (kept, _) in enumerate(splits)
+    )
+    if len(splits) < 2 or (folds < 0).any() or not all(rest):
+        raise InputError("SVM: cv must test each row once, and train on all rows outside the fold")
+    return folds
 
 
 @dataclass(frozen=True)
@@ -49,18 +82,22 @@ class _Deferred:
 
 
 class SVM(ClassifierMixin, BaseEstimator):
-    """A support vector machine that searches the parameters left as None, machine by machine.
+    """A support vector machine that searches the parameters left as None.
 
     Parameters
     ----------
     kernel : "rbf" exp(-|x-z|² / (2 sigma²)), "linear", "poly" (x.z + 1)^degree,
         or "sigmoid" tanh(kappa x.z - delta)
-    strategy : "ova", "ovo" or "ecoc"
-    decoding : by default the strategy's own: "largest", "max-wins" or "hamming"
+    search : by default "halving" for the Gaussian kernel, and "thesis" for the others
+    sharing : by default "shared" under the halving search, else "machine"
+    strategy : by default "ovo" where the halving search runs, up to 100 classes, else "ova"
+    decoding : by default the strategy's own: "max-wins", "largest" or "hamming"
     class_weight : "balanced", or a factor on C for each label, as a dict
-    validation : the share of rows held out for the search and the calibration
-    cv : a number of folds, to cross-validate instead
-    refit : whether the held-out rows then join the training rows
+    loss_weight : the same, for the search's validation losses alone
+    validation : the share of rows to hold out for the search and the calibration
+    cv : a number of folds or a scikit-learn splitter, to cross-validate instead. With neither,
+        up to 5,000 rows get five folds, and of more rows a fifth is held out
+    refit : whether held-out rows then join the training rows
     n_jobs : threads, over the machines; the result does not depend on it
 
     The others are the options of the `svm-*` classifier types. X is taken as given: scale it first.
@@ -70,6 +107,7 @@ class SVM(ClassifierMixin, BaseEstimator):
     ----------
     parameters_ : (machine, 2), the kernel's own parameter and C
     n_support_ : (machine,)
+    n_bound_ : (machine,), the support vectors whose coefficient is at its bound
     traces_ : for each machine, (step, 4): phase, kernel parameter, C and score
     model_ : the machines; `model_.decisions(X)` gives their outputs, (sample, machine)
     """
@@ -79,7 +117,7 @@ class SVM(ClassifierMixin, BaseEstimator):
         kernel: str = "rbf",
         sigma: float | None = None,
         C: float | None = None,
-        strategy: str = "ova",
+        strategy: str | None = None,
         *,
         degree: int | None = None,
         kappa: float | None = None,
@@ -87,13 +125,15 @@ class SVM(ClassifierMixin, BaseEstimator):
         class_weight: str | Mapping[Any, float] | None = None,
         decoding: str | None = None,
         calibration: str = "platt",
-        search: str = "thesis",
-        sharing: str = "machine",
-        loss: str = "smooth",
+        search: str | None = None,
+        sharing: str | None = None,
+        loss: str | None = None,
+        loss_weight: str | Mapping[Any, float] | None = None,
+        step_rule: str = "cautious",
         coverage: float = 0.2,
         start: tuple[float, float] | None = None,
-        validation: float = VALIDATION_FRACTION,
-        cv: int | None = None,
+        validation: float | None = None,
+        cv: Any = None,
         refit: bool = True,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
@@ -111,6 +151,8 @@ class SVM(ClassifierMixin, BaseEstimator):
         self.search = search
         self.sharing = sharing
         self.loss = loss
+        self.loss_weight = loss_weight
+        self.step_rule = step_rule
         self.coverage = coverage
         self.start = start
         self.validation = validation
@@ -126,26 +168,52 @@ class SVM(ClassifierMixin, BaseEstimator):
         svm.n_features_in_ = len(model.expansion.center)
         return svm._adopt(model, np.asarray(classes))
 
-    def fit(self, X: Any, y: Any, X_val: Any = None, y_val: Any = None) -> Self:
-        """`X_val` and `y_val`, where given, take the place of held-out rows."""
-        procedure = _Procedure.parse(self._settings(_Procedure), "SVM")
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        X_val: Any = None,
+        y_val: Any = None,
+        *,
+        sample_weight: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """`X_val` and `y_val`, where given, take the place of held-out rows.
+
+        A row's `sample_weight` multiplies C, so a weight of 3 is the same as three copies.
+        """
+        own_splits = hasattr(self.cv, "split") or isinstance(self.cv, Iterable)
+        own_splits = own_splits and not isinstance(self.cv, str)
+        settings = self._settings(_Procedure) | ({"cv": None} if own_splits else {})
+        procedure = _Procedure.parse(settings, "SVM")
         X, y = validate_data(self, X, y, **_TABLE)
         check_classification_targets(y)
         classes, indices = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError(f"SVM: y holds only one class, {classes.tolist()[0]!r}")
         within("SVM", classes=len(classes))
-        options, threads = self._options(classes, y), effective_n_jobs(procedure.n_jobs)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        if X_val is not None or y_val is not None:
-            X_val, y_val = self._validation_rows(X_val, y_val, classes)
-            rows, judges = stratified_order(indices, seed), stratified_order(y_val, seed)
-            given = X_val[judges].astype(X.dtype), y_val[judges]
-            training = Training(X[rows], indices[rows], *given, len(classes), seed)
-        elif procedure.cv:
-            training = Training.crossed(X, indices, len(classes), seed, procedure.cv)
+        folds = _folds_of(self.cv, X, y) if own_splits else None
+        # Copies that the user has put in different folds stay apart.
+        kinds = indices if folds is None else indices + len(classes) * folds
+        rows, merged, groups = distinct_rows(X, kinds, sample_weight)
+        weights = np.zeros(len(X))
+        weights[rows] = 1 if merged is None else merged
+        if np.count_nonzero(np.bincount(indices[rows])) < 2:
+            raise InputError("SVM: sample_weight leaves only one class")
+        whole = Training(X, indices, X[:0], indices[:0], len(classes), seed, folds, weights=weights)
+        options, threads = self._options(classes, whole), effective_n_jobs(procedure.n_jobs)
+        if X_val is None and y_val is None:
+            training = procedure.split(whole, rows, groups)
         else:
-            training = Training.held_out(X, indices, len(classes), seed, procedure.validation)
+            X_val, y_val = self._validation_rows(X_val, y_val, classes)
+            judges = stratified_order(y_val, seed)
+            training = replace(
+                whole.only(rows[stratified_order(indices[rows], seed)]),
+                X_val=X_val[judges].astype(X.dtype),
+                y_val=y_val[judges],
+                weights_val=checked_weights(sample_weight_val, len(y_val))[judges],
+            )
 
         if options.searched or options.decoding == "probability" or not procedure.refit:
             model = fit_svm(training, options, refit=procedure.refit, threads=threads)
@@ -173,7 +241,8 @@ class SVM(ClassifierMixin, BaseEstimator):
     ) -> Self:
         self.model_, self.classes_, self._deferred = model, classes, deferred
         self.parameters_, self.n_support_ = model.parameters, model.n_support
-        self.traces_ = model.traces
+        self.n_bound_ = model.n_bound
+        self.traces_ = model.traces * (len(model.parameters) // len(model.traces))
         return self
 
     def _table(self, X: Any) -> np.ndarray:
@@ -183,16 +252,33 @@ class SVM(ClassifierMixin, BaseEstimator):
     def _settings(self, kind: type[Options]) -> dict[str, Any]:
         return {name: getattr(self, name) for name in kind.model_fields}
 
-    def _options(self, classes: np.ndarray, y: np.ndarray) -> SVMOptions:
+    def _options(self, classes: np.ndarray, whole: Training) -> SVMOptions:
         settings = self._settings(SVMOptions)
         # As in SVC, another kernel's parameter is ignored, so that a grid may cross them.
         settings |= {name: None for k, name in OWN_PARAMETER.items() if k != self.kernel}
-        if self.decoding is None:
-            settings["decoding"] = DECODINGS.get(self.strategy, ("probability",))[0]
-        if self.class_weight is not None:  # balanced over all rows, not those that a split keeps
-            weights = compute_class_weight(self.class_weight, classes=classes, y=y)
-            settings["class_weight"] = tuple(weights.tolist())
+        settings |= self._method(len(classes))
+        for name in "class_weight", "loss_weight":
+            if isinstance(given := settings[name], Mapping):
+                factors = compute_class_weight(dict(given), classes=classes, y=classes)
+                settings[name] = tuple(factors.tolist())
+            elif isinstance(given, str) and given == "balanced":  # over all rows, before any split
+                settings[name] = tuple(class_weights(whole, "balanced").tolist())
         return SVMOptions.parse(settings, "SVM")
+
+    def _method(self, n_classes: int) -> dict[str, str]:
+        """The settings left as None, chosen to suit those that are given."""
+        walks = self.kernel != "rbf" or self.sharing == "machine" or self.step_rule != "cautious"
+        search = self.search or ("thesis" if walks else "halving")
+        halves = search == "halving" and (self.sigma is None or self.C is None)
+        usual = "ovo" if halves and n_classes <= MOST_PAIRED else "ova"
+        fitting = [name for name in (usual, *DECODINGS) if self.decoding in DECODINGS[name]]
+        strategy = self.strategy or (fitting[0] if fitting else usual)
+        return {
+            "search": search,
+            "sharing": self.sharing or ("shared" if search == "halving" else "machine"),
+            "strategy": strategy,
+            "decoding": self.decoding or DECODINGS.get(strategy, ("probability",))[0],
+        }
 
     def _validation_rows(self, X: Any, y: Any, classes: np.ndarray) -> tuple[np.ndarray, ...]:
         if X is None or y is None or self.cv:
