@@ -1,17 +1,26 @@
 """The vocabulary that the rules are written in."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from gridcomb.errors import NotApplicable
 from gridcomb.jit import compiled
 
-Profiles = np.ndarray  # (sample, member, class), float64
+Profiles = np.ndarray  # (sample, member, class); float64, but a fit may get float32
 Supports = np.ndarray  # (sample, class)
 Labels = np.ndarray  # (sample,), class indices
 SAMPLE, MEMBER, CLASS = 0, 1, -1
 EPS = 1e-12
 TINY = 1e-300
-MAX_WIDTH = 4096  # the side of the largest square matrix that a rule solves
+PART = 2**22  # values that are widened to float64 at once
+
+
+def parts(profiles: Profiles) -> Iterator[tuple[slice, Profiles]]:
+    """The rows in runs, each as float64, so that no fit needs a copy of them all."""
+    step = max(1, PART // profiles[:1].size)
+    for start in range(0, len(profiles), step):
+        rows = slice(start, start + step)
+        yield rows, np.asarray(profiles[rows], np.float64)
 
 
 def flat(profiles: Profiles) -> np.ndarray:
@@ -87,6 +96,11 @@ def accuracies(profiles: Profiles, y: Labels) -> np.ndarray:
     return hits(profiles, y).mean(SAMPLE).clip(0.5 / len(y), 1 - 0.5 / len(y))
 
 
+def truths(profiles: Profiles, y: Labels) -> np.ndarray:
+    """Each member's support for the true class: (sample, member)."""
+    return profiles[np.arange(len(y)), :, y].astype(np.float64)
+
+
 def tally(labels: np.ndarray, n_classes: int, weights: np.ndarray | None = None) -> Supports:
     """The (weighted) count of each class in each row of `labels`."""
     slots = labels + n_classes * np.arange(len(labels))[:, None]
@@ -95,16 +109,15 @@ def tally(labels: np.ndarray, n_classes: int, weights: np.ndarray | None = None)
     return np.bincount(slots.ravel(), weights, len(labels) * n_classes).reshape(-1, n_classes)
 
 
-def class_means(values: np.ndarray, y: Labels, n_classes: int) -> np.ndarray:
-    """The mean row of each class, and zeros for a class without samples."""
+def class_sums(values: np.ndarray, y: Labels, n_classes: int) -> np.ndarray:
     sums = np.zeros((n_classes, values.shape[1]))
     _add_rows(values, y, sums)
-    return ratio(sums, np.bincount(y, minlength=n_classes)[:, None])
+    return sums
 
 
-def at_most(limit: int, size: int, what: str) -> None:
-    if size > limit:
-        raise NotApplicable(f"takes at most {limit:,} {what}, not {size:,}")
+def class_means(values: np.ndarray, y: Labels, n_classes: int) -> np.ndarray:
+    """The mean row of each class, and zeros for a class without samples."""
+    return ratio(class_sums(values, y, n_classes), np.bincount(y, minlength=n_classes)[:, None])
 
 
 @compiled

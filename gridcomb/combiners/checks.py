@@ -9,11 +9,12 @@ ROUNDING = 1e-6  # how far float32 arithmetic may carry a probability out of [0,
 
 
 def checked_profiles(values: ArrayLike, what: str = "profiles") -> np.ndarray:
+    """Float32 stays as it is, since profiles can be large."""
     return _checked(values, what, ("sample", "member", "class"))
 
 
 def checked_supports(values: ArrayLike, what: str = "supports") -> np.ndarray:
-    return _checked(values, what, ("sample", "class"))
+    return np.asarray(_checked(values, what, ("sample", "class")), np.float64)
 
 
 def checked_labels(values: ArrayLike, n_samples: int, n_classes: int) -> np.ndarray:
@@ -32,6 +33,25 @@ def checked_labels(values: ArrayLike, n_samples: int, n_classes: int) -> np.ndar
     return y.astype(np.intp)
 
 
+def checked_weights(values: ArrayLike, n_samples: int) -> np.ndarray:
+    """How much each sample counts."""
+    weights = np.asarray(values)
+    numbers = weights.shape == (n_samples,) and weights.dtype.kind in "biuf"
+    if not (numbers and np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise InputError(f"sample_weight: expected {n_samples} numbers from 0 up, not all zero")
+    return weights.astype(np.float64)
+
+
+def checked_features(values: ArrayLike, n_samples: int) -> np.ndarray:
+    features = np.asarray(values)
+    if features.ndim != 2 or len(features) != n_samples or features.dtype.kind not in "biuf":
+        raise InputError(
+            f"features: expected a row of numbers for each of {n_samples} samples, "
+            f"not {features.dtype} of shape {features.shape}"
+        )
+    return features
+
+
 def check_layout(profiles: np.ndarray, layout: tuple[int, ...]) -> None:
     """Refuse profiles whose members and classes are not those of the fit."""
     if profiles.shape[1:] != layout:
@@ -42,7 +62,7 @@ def check_layout(profiles: np.ndarray, layout: tuple[int, ...]) -> None:
 
 
 def _checked(values: ArrayLike, what: str, axes: tuple[str, ...]) -> np.ndarray:
-    """`values` as a contiguous float64 array within [0, 1]."""
+    """`values` as a contiguous array of floats within [0, 1]."""
     wanted = f"{what}: expected numbers of shape ({', '.join(axes)})"
     try:
         array = np.asarray(values)
@@ -59,5 +79,5 @@ def _checked(values: ArrayLike, what: str, axes: tuple[str, ...]) -> np.ndarray:
         place = ", ".join(f"{axis} {i}" for axis, i in zip(axes, index, strict=True))
         hint = " (logits need a softmax first)" if np.isfinite(array[index]) else ""
         raise InputError(f"{what}: {place} is {array[index]:g}; values must lie in [0, 1]{hint}")
-    array = np.require(array, np.float64, ["C", "W"])
+    array = np.require(array, np.float32 if array.dtype == np.float32 else np.float64, ["C", "W"])
     return array.clip(0, 1) if low < 0 or high > 1 else array

@@ -8,19 +8,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridcomb.blas import one_blas_thread
-from gridcomb.combiners.arrays import CLASS, EPS, Labels, Profiles, Supports
+from gridcomb.combiners.arrays import CLASS, EPS, PART, Labels, Profiles, Supports
 from gridcomb.combiners.checks import (
     check_layout,
+    checked_features,
     checked_labels,
     checked_profiles,
     checked_supports,
+    checked_weights,
 )
+from gridcomb.combiners.effort import Size
 from gridcomb.combiners.rule import Rule
-from gridcomb.errors import InputError, NotApplicable
+from gridcomb.errors import InputError, NotApplicable, unknown
 from gridcomb.jit import compiled
 from gridcomb.metrics.table import ERROR, Metric
 
 Extra = dict[str, Any]  # what rules may need beside the profiles, row for row
+WEIGHT = "sample_weight"  # its key for how much each row counts
 BLOCK = 2**16  # values at a time: a rule's temporaries stay in the cache, whatever the input
 
 
@@ -43,23 +47,30 @@ class Combiner:
         return f"combiner({self.rule.name!r}{keywords})"
 
     def fit(self, profiles: ArrayLike, y: ArrayLike, **extra: Any) -> Self:
-        """Learn from profiles of samples that the members were not trained on."""
+        """Learn from profiles of samples that the members were not trained on.
+
+        The keywords are `sample_weight`, and the `features` for a rule that needs them.
+        """
         profiles = checked_profiles(profiles)
         y = checked_labels(y, len(profiles), profiles.shape[CLASS])
+        extra = _accepted(extra, len(y))
         try:
-            self.state = learn(self.rule, profiles, y, tuned(self, profiles, y, extra), extra)
+            with one_blas_thread():
+                self.state = learn(self.rule, profiles, y, tuned(self, profiles, y, extra), extra)
         except NotApplicable as error:
             raise NotApplicable(f"combiner {self.rule.name!r} {error}") from None
         return self
 
     def supports(self, profiles: ArrayLike, **extra: Any) -> Supports:
         """Each class's support, (sample, class), in [0, 1]. The largest wins."""
-        return supports_of(self, self.state, self._accept(profiles), extra)
+        profiles = self._accept(profiles)
+        with one_blas_thread():
+            return supports_of(self, self.state, profiles, _accepted(extra, len(profiles)))
 
     def predict(self, profiles: ArrayLike, **extra: Any) -> Labels:
         """Class indices. A tie goes to the larger mean support, then to the lower index."""
         profiles = self._accept(profiles)
-        return decide(supports_of(self, self.state, profiles, extra), profiles)
+        return decide(self.supports(profiles, **extra), profiles)
 
     def _accept(self, profiles: ArrayLike) -> Profiles:
         profiles = checked_profiles(profiles)
@@ -70,7 +81,15 @@ class Combiner:
         return profiles
 
 
-# The steps below take arrays that have been checked.
+def _accepted(extra: Extra, n_samples: int) -> Extra:
+    checks = {WEIGHT: checked_weights, "features": checked_features}
+    for name in extra.keys() - {*checks, "pairs"}:
+        raise unknown("keyword", name, checks)
+    given = {name: values for name, values in extra.items() if values is not None}
+    return given | {name: checks[name](given[name], n_samples) for name in given.keys() & checks}
+
+
+# The steps below take arrays that have been checked, and are called under `one_blas_thread`.
 
 
 def rows_of(extra: Extra, rows: Any) -> Extra:
@@ -85,11 +104,14 @@ def _needed(rule: Rule, extra: Extra) -> Extra:
 
 def tuned(combiner: Combiner, profiles: Profiles, y: Labels, extra: Extra) -> dict[str, Any]:
     """The keywords for the rule's `fit`: its options, or what its search makes of them."""
-    rule = combiner.rule
+    rule, needed = combiner.rule, _needed(combiner.rule, extra)
+    size = Size(*profiles.shape, needed["features"].shape[1] if "features" in needed else 0)
+    for limit in rule.limits:
+        limit.check(size)
     keywords = combiner.options | ({"metric": combiner.metric} if rule.aims else {})
     if rule.tune is None:
         return keywords
-    return _call(rule, rule.tune, profiles, y, combiner.seed, **keywords, **_needed(rule, extra))
+    return _call(rule, rule.tune, profiles, y, combiner.seed, **keywords, **needed)
 
 
 def learn(
@@ -97,6 +119,8 @@ def learn(
 ) -> dict[str, Any]:
     """A combiner's state."""
     keywords = keywords | _needed(rule, extra)
+    if (rule.aims or rule.weighs) and extra.get(WEIGHT) is not None and extra[WEIGHT].any():
+        keywords[WEIGHT] = extra[WEIGHT] / extra[WEIGHT].mean()
     fitted = _call(rule, rule.fit, profiles, y.copy(), **keywords) if rule.fit else None
     return {"layout": profiles.shape[1:], "fitted": fitted}
 
@@ -106,14 +130,14 @@ def supports_of(combiner: Combiner, state: Any, profiles: Profiles, extra: Extra
     n_samples, n_members, n_classes = profiles.shape
     fitted, options = ([state["fitted"]], {}) if rule.trained else ([], combiner.options)
     supports = np.empty((n_samples, n_classes))
-    step = max(256, BLOCK // (n_members * n_classes))
-    with one_blas_thread():
-        for start in range(0, n_samples, step):
-            rows = slice(start, start + step)
-            block = _call(
-                rule, rule.supports, profiles[rows], *fitted, **options, **rows_of(extra, rows)
-            )
-            supports[rows] = block if rule.builtin else _vetted(rule, block, supports[rows].shape)
+    width = n_members * n_classes
+    # Rules with limits have large states, which they read once for each block.
+    step = max(BLOCK // width, min(1024, PART // width) if rule.limits else 1, 1)
+    for start in range(0, n_samples, step):
+        rows = slice(start, start + step)
+        block = np.asarray(profiles[rows], np.float64)
+        block = _call(rule, rule.supports, block, *fitted, **options, **rows_of(extra, rows))
+        supports[rows] = block if rule.builtin else _vetted(rule, block, supports[rows].shape)
     _tidy(supports)
     return supports
 
@@ -128,8 +152,7 @@ def _call(
     rule: Rule, step: Callable[..., Any], profiles: Profiles, /, *args: Any, **kw: Any
 ) -> Any:
     # A user's rule gets a copy, since it may write to what other rules have yet to read.
-    with one_blas_thread():
-        return step(profiles if rule.builtin else profiles.copy(), *args, **kw)
+    return step(profiles if rule.builtin else profiles.astype(np.float64), *args, **kw)
 
 
 def _vetted(rule: Rule, block: Any, shape: tuple[int, ...]) -> Supports:

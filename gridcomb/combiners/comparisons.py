@@ -8,6 +8,7 @@ from gridcomb.checking import require_floats
 from gridcomb.jit import compiled
 
 LANES = 128  # samples side by side, so that the compiler vectorises across them
+LARGE = 2**14  # template entries from which a matrix product beats the loop
 
 
 class Fold(IntEnum):
@@ -27,12 +28,20 @@ class Fold(IntEnum):
 
 def compare(fold: Fold, x: np.ndarray, t: np.ndarray, w: np.ndarray | None = None) -> np.ndarray:
     """(sample, class) values for x (sample, element), and t and w (class, element)."""
+    if fold == Fold.SUM_SQUARE and t.size > LARGE:
+        return _squares_by_product(x, t, w)
     values = np.empty((len(x), len(t)))
     t, w = np.array(t, order="C"), np.ones(t.shape) if w is None else np.array(w, order="C")
     for array in t, w:  # the loop checks no bounds, and they may come from a file
         require_floats(array, (len(t), x.shape[1]), "the classes' means or scales")
     _compare(int(fold), x, t, w, values)
     return values
+
+
+def _squares_by_product(x: np.ndarray, t: np.ndarray, w: np.ndarray | None) -> np.ndarray:
+    own = np.einsum("nk,nk->n", x, x)[:, None] if w is None else (x * x) @ (w * w).T
+    scaled = t if w is None else w * w * t
+    return np.maximum(own - 2 * (x @ scaled.T) + np.einsum("jk,jk->j", scaled, t), 0)
 
 
 @compiled

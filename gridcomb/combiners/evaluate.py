@@ -7,7 +7,16 @@ from numpy.typing import ArrayLike
 
 from gridcomb.blas import one_blas_thread
 from gridcomb.combiners.arrays import CLASS, Labels, Profiles, Supports
-from gridcomb.combiners.combiner import Combiner, Extra, decide, learn, rows_of, supports_of, tuned
+from gridcomb.combiners.combiner import (
+    WEIGHT,
+    Combiner,
+    Extra,
+    decide,
+    learn,
+    rows_of,
+    supports_of,
+    tuned,
+)
 from gridcomb.combiners.deciding import Decider
 from gridcomb.errors import InputError, NotApplicable
 from gridcomb.metrics.table import Predictions
@@ -29,13 +38,14 @@ class CrossFit:
             raise InputError(f"a combiner needs at least one validation sample, not {size}")
         if groups is not None and np.shape(groups) != y.shape:
             raise InputError(f"groups: expected {len(y)} values, not shape {np.shape(groups)}")
-        self.profiles, self.y, self.extra = profiles, y[:size], extra or {}
+        self.profiles, self.y, self.extra = np.ascontiguousarray(profiles), y[:size], extra or {}
         fold = deal_folds(self.y, 2, 0, None if groups is None else np.asarray(groups)[:size])
         self.rows = [np.flatnonzero(fold == k) for k in (0, 1)]
         self.halves = [(profiles[rows], y[rows], rows_of(self.extra, rows)) for rows in self.rows]
         self._recipe: Any = None
         self._states: list[Any] = []
 
+    @one_blas_thread()
     def run(self, combiner: Combiner) -> tuple[Any, Supports]:
         """The state of the full fit, and out-of-fold supports for every validation row."""
         if not combiner.rule.trained:
@@ -51,11 +61,18 @@ class CrossFit:
     def _fits(self, combiner: Combiner) -> list[Any]:
         """Neighbours in the table often learn the same thing, so the last fits are kept."""
         rule = combiner.rule
-        recipe = (rule.fit, rule.tune, combiner.options, combiner.seed, combiner.metric)
+        recipe = (
+            rule.fit,
+            rule.tune,
+            combiner.options,
+            combiner.seed,
+            combiner.metric.recipe,
+            rule.limits,
+        )
         if recipe != self._recipe or not rule.builtin:
             if not all(map(len, self.rows)):
                 raise NotApplicable("two folds need at least two validation samples or groups")
-            first = slice(len(self.y))
+            self._recipe, self._states, first = None, [], slice(len(self.y))
             whole = self.profiles[first], self.y, rows_of(self.extra, first)
             keywords = tuned(combiner, *whole)
             self._states = [
@@ -80,7 +97,10 @@ def evaluate(
     """Fit a rule and its decider, and predict the test rows. The combiner stays unfitted."""
     with one_blas_thread():
         state, supports = folds.run(combiner)
-        on_test = supports_of(combiner, state, test, extra or {})
-        decider = Decider.fit(supports[: len(folds.y)], folds.y, combiner.metric)
+        first, weights = slice(len(folds.y)), folds.extra.get(WEIGHT)
+        weights = None if weights is None else weights[first]
+        decider = Decider.fit(supports[first], folds.y, combiner.metric, weights)
         validation = decider(supports, decide(supports, folds.profiles))
+        del supports
+        on_test = supports_of(combiner, state, test, extra or {})
         return Evaluation(state, decider, validation, decider(on_test, decide(on_test, test)))

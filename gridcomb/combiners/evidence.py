@@ -26,7 +26,7 @@ from gridcomb.combiners.arrays import (
 from gridcomb.combiners.averages import maximum
 from gridcomb.combiners.ordering import descending
 from gridcomb.combiners.rule import Rule
-from gridcomb.combiners.templates import fit_templates
+from gridcomb.combiners.templates import BY_PRODUCT, fit_templates
 from gridcomb.jit import compiled
 from gridcomb.options import Options
 
@@ -146,6 +146,7 @@ RULES = [
         fit_templates,
         summary="Dempster's rule on proximities to the templates",
         options=Proximity(),
+        **BY_PRODUCT,
     ),
     _row("probabilistic-product", probabilistic_product, priors, summary="Product with priors"),
     _fuzzy("fuzzy-integral", sugeno, fit_accuracies, summary="Sugeno integral by accuracy"),

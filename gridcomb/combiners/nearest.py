@@ -14,11 +14,11 @@ def nearest(x: np.ndarray, known: np.ndarray, k: int) -> np.ndarray:
     it, and hence no other row of the batch, can change the answer.
     """
     found, squares = np.zeros((len(x), k), np.intp), np.full((len(x), k), 1e300)
-    known = np.require(known, np.float64, ["C", "W"])
+    x = np.require(x, np.float64, ["C", "W"])
     slack = (x.shape[1] + 8) * 2.0**-23  # bounds the product's error, relative to the norms
     x32, x_norms = x.astype(np.float32), np.einsum("nk,nk->n", x, x) * (1 - slack)
     for first in range(0, len(known), COLUMNS):
-        part = known[first : first + COLUMNS]
+        part = np.require(known[first : first + COLUMNS], np.float64, ["C", "W"])
         part32 = (-2 * part.T).astype(np.float32)
         norms = (np.einsum("nk,nk->n", part, part) * (1 - slack)).astype(np.float32)
         for start in range(0, len(x), ROWS):

@@ -12,7 +12,6 @@ from gridcomb.combiners.arrays import (
     Labels,
     Profiles,
     Supports,
-    at_most,
     choices,
     flat,
     hits,
@@ -20,13 +19,14 @@ from gridcomb.combiners.arrays import (
     ratio,
     tally,
 )
+from gridcomb.combiners.effort import VALUES, Effort, Limit, Size
 from gridcomb.combiners.nearest import nearest
 from gridcomb.combiners.rule import Rule
 from gridcomb.options import Options
 
 State = dict[str, Any]
 NEIGHBOUR = 1  # the axis in (sample, neighbour, member)
-MAX_REMEMBERED = 200_000  # every prediction visits each of them
+REMEMBERED = Limit("samples", 200_000, "labelled samples")  # every prediction visits each of them
 
 
 class Neighbourhood(Options):
@@ -34,7 +34,6 @@ class Neighbourhood(Options):
 
 
 def remember(profiles: Profiles, y: Labels, k: int) -> State:
-    at_most(MAX_REMEMBERED, len(y), "labelled samples")
     return {"x": flat(profiles).copy(), "y": y, "hits": hits(profiles, y), "k": min(k, len(y))}
 
 
@@ -65,13 +64,12 @@ def lca(profiles: Profiles, state: State) -> Supports:
 def knora_eliminate(profiles: Profiles, state: State) -> Supports:
     """A vote of the members with the longest run of right answers, from the nearest outwards."""
     runs = np.logical_and.accumulate(state["hits"][_near(profiles, state)], NEIGHBOUR)
-    return _vote(profiles, _best(runs.sum(NEIGHBOUR)))
+    return local_vote(profiles, _best(runs.sum(NEIGHBOUR)))
 
 
 def knora_union(profiles: Profiles, state: State) -> Supports:
-    """A member has one vote for each neighbour that it is right on; if none is, one each."""
-    votes = state["hits"][_near(profiles, state)].sum(NEIGHBOUR)
-    return _vote(profiles, votes + ~votes.any(1, keepdims=True))
+    """A member has one vote for each neighbour that it is right on."""
+    return local_vote(profiles, state["hits"][_near(profiles, state)].sum(NEIGHBOUR))
 
 
 def _near(profiles: Profiles, state: State) -> np.ndarray:
@@ -87,19 +85,29 @@ def _follow_best(profiles: Profiles, competence: np.ndarray) -> Supports:
     return np.einsum("nij,ni->nj", profiles, normalised(_best(competence)))
 
 
-def _vote(profiles: Profiles, votes: np.ndarray) -> Supports:
+def local_vote(profiles: Profiles, votes: np.ndarray) -> Supports:
+    """`votes` are (sample, member). Where no member has any, each has one."""
+    votes = votes + ~votes.any(1, keepdims=True)
     return normalised(tally(choices(profiles), profiles.shape[CLASS], votes))
 
 
-_row = partial(
+def _effort(size: Size) -> Effort:
+    return Effort(
+        2e-6 * size.samples + size.samples * (1.5e-9 * size.samples + 4e-11 * size.values),
+        8 * size.values,
+    )
+
+
+neighbour_row = partial(
     Rule,
-    fit=remember,
-    check=_check,
     family="neighbours",
     options=Neighbourhood(),
     thesis=False,
     costly=True,
+    limits=(REMEMBERED, VALUES),
+    effort=_effort,
 )
+_row = partial(neighbour_row, fit=remember, check=_check)
 RULES = [
     _row("knn", knn, summary="Vote of the nearest labelled profiles"),
     _row("ola", ola, summary="The member most accurate nearby"),

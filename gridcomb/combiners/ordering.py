@@ -22,13 +22,12 @@ def descending(profiles: Profiles) -> tuple[np.ndarray, np.ndarray]:
 def beaten(profiles: Profiles) -> np.ndarray:
     """The share of the other classes that a member puts below each class. A tie counts half."""
     n_classes = profiles.shape[CLASS]
-    if n_classes > 200:
-        from scipy.stats import rankdata
-
-        return (rankdata(profiles, axis=CLASS) - 1) / (n_classes - 1)
     rows = profiles.reshape(-1, n_classes)
     halves = np.empty_like(rows)
-    _count_halves(rows, halves)
+    if n_classes > 100:
+        _rank_halves(rows, rows.argsort(), halves)
+    else:
+        _count_halves(rows, halves)
     return halves.reshape(profiles.shape) / (2 * (n_classes - 1))
 
 
@@ -54,3 +53,14 @@ def _count_halves(rows: np.ndarray, halves: np.ndarray) -> None:
             for k in range(rows.shape[1]):
                 count += np.int64(rows[n, k] < value) + np.int64(rows[n, k] <= value)
             halves[n, j] = count
+
+
+@compiled
+def _rank_halves(rows: np.ndarray, order: np.ndarray, halves: np.ndarray) -> None:
+    for n in range(len(rows)):
+        first = 0
+        for stop in range(1, rows.shape[1] + 1):
+            if stop == rows.shape[1] or rows[n, order[n, stop]] != rows[n, order[n, first]]:
+                for place in range(first, stop):
+                    halves[n, order[n, place]] = first + stop - 1
+                first = stop

@@ -7,17 +7,16 @@ import numpy as np
 from gridcomb.classifiers.calibration import sigmoid
 from gridcomb.combiners.arrays import (
     CLASS,
-    MAX_WIDTH,
-    MEMBER,
     Labels,
     Profiles,
     Supports,
     accuracies,
-    at_most,
     normalised,
-    one_hot,
+    parts,
+    truths,
 )
 from gridcomb.combiners.averages import maximum, mean
+from gridcomb.combiners.effort import MEMBERS, work
 from gridcomb.combiners.ordering import beaten
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.weights import weighted_sum
@@ -45,19 +44,21 @@ def weighted_borda(profiles: Profiles, weights: np.ndarray) -> Supports:
 
 def fit_rank_logistic(profiles: Profiles, y: Labels) -> np.ndarray:
     """The members' weights, then the intercept, by Newton's method on all (sample, class) pairs."""
-    n_samples, n_members, n_classes = profiles.shape
-    at_most(MAX_WIDTH, n_members, "members")
-    inputs = np.ones((n_members + 1, n_samples * n_classes))
-    inputs[:-1] = beaten(profiles).swapaxes(0, MEMBER).reshape(n_members, -1)
-    observed = inputs @ one_hot(y, n_classes).ravel()
+    n_members, observed, tables = profiles.shape[1], 0.0, []
+    for rows, part in parts(profiles):
+        shares = beaten(part)
+        observed += np.append(truths(shares, y[rows]).sum(0), len(part))
+        tables.append(_distinct(shares))
+    unit = np.append(np.full(n_members, 0.5 / (profiles.shape[CLASS] - 1)), 1)[:, None]
 
     def slope(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         gradient, hessian = RIDGE * weights - observed, RIDGE * np.eye(len(weights))
-        for start in range(0, inputs.shape[1], 8192):
-            block = inputs[:, start : start + 8192]
-            p = sigmoid(weights @ block)
-            gradient += block @ p
-            hessian += (block * (p - p * p)) @ block.T
+        for halves, counts in tables:
+            for start in range(0, len(counts), 8192):
+                block, times = unit * halves[:, start : start + 8192], counts[start : start + 8192]
+                p = sigmoid(weights @ block)
+                gradient += block @ (times * p)
+                hessian += (block * (times * (p - p * p))) @ block.T
         return gradient, hessian
 
     weights, rate = np.zeros(n_members + 1), 1.0
@@ -74,14 +75,44 @@ def fit_rank_logistic(profiles: Profiles, y: Labels) -> np.ndarray:
     return weights
 
 
+def _distinct(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Columns of the members' ranks, in halves, above a row of ones; and how often each occurs.
+
+    Few members and classes have far fewer such columns than there are pairs.
+    """
+    _, n_members, n_classes = shares.shape
+    shape = (2 * n_classes - 1,) * n_members
+    halves = (shares * (shape[0] - 1) + 0.5).astype(np.min_scalar_type(shape[0]))
+    halves = halves.swapaxes(0, 1).reshape(n_members, -1)
+    counts = np.ones(halves.shape[1], np.uint8)
+    if shape[0] ** n_members <= 4 * len(counts):
+        counts = np.bincount(np.ravel_multi_index(tuple(halves), shape))
+        cells = np.flatnonzero(counts != 0)
+        halves, counts = np.array(np.unravel_index(cells, shape)), counts[cells]
+    return np.vstack([halves, np.ones_like(halves[0])]), counts
+
+
 def rank_logistic(profiles: Profiles, weights: np.ndarray) -> Supports:
     return sigmoid(weighted_borda(profiles, weights[:-1]) + weights[-1])
 
 
-_row = partial(Rule, family="ranks")
+_row = partial(Rule, family="ranks", effort=work(values=20))
 RULES = [
     _row("highest-rank", highest_rank, summary="Best rank that any member gives"),
     _row("borda", borda, summary="Borda count"),
-    _row("weighted-borda", weighted_borda, accuracy_weights, summary="Borda count by accuracy"),
-    _row("rank-logistic", rank_logistic, fit_rank_logistic, summary="Logistic regression on ranks"),
+    _row(
+        "weighted-borda",
+        weighted_borda,
+        accuracy_weights,
+        summary="Borda count by accuracy",
+        weights=np.asarray,
+    ),
+    _row(
+        "rank-logistic",
+        rank_logistic,
+        fit_rank_logistic,
+        summary="Logistic regression on ranks",
+        limits=(MEMBERS,),
+        effort=work(0.002, values=80, memory={"values": 3}),
+    ),
 ]

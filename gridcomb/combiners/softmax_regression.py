@@ -4,7 +4,12 @@ import numpy as np
 
 
 def fit_softmax(
-    x: np.ndarray, y: np.ndarray, n_classes: int, C: float, start: np.ndarray | None = None
+    x: np.ndarray,
+    y: np.ndarray,
+    n_classes: int,
+    C: float,
+    start: np.ndarray | None = None,
+    sample_weight: np.ndarray | None = None,
 ) -> np.ndarray:
     """Weights (class, feature + 1), intercepts last, that minimise C × log loss + |W|² / 2."""
     from scipy.optimize import minimize
@@ -19,8 +24,11 @@ def fit_softmax(
         weights = point.reshape(n_classes, -1) @ basis
         logs, misses = _softmax(weights @ inputs)
         misses[y, samples] -= 1
+        losses = logs[y, samples]
+        if sample_weight is not None:
+            misses, losses = misses * sample_weight, losses * sample_weight
         gradient = (misses @ inputs.T + ridge * weights) @ basis.T
-        return (ridge * weights**2).sum() / 2 - logs[y, samples].sum(), gradient.ravel()
+        return (ridge * weights**2).sum() / 2 - losses.sum(), gradient.ravel()
 
     first = np.zeros((n_classes, len(inputs))) if start is None else start @ np.linalg.inv(basis)
     settings = {"maxiter": 300, "ftol": 1e-7}

@@ -1,5 +1,6 @@
 """Extended templates, which keep each class's spread as well as its mean profile."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -7,25 +8,25 @@ import numpy as np
 from pydantic import Field
 
 from gridcomb.combiners.arrays import (
-    MAX_WIDTH,
     Labels,
     Profiles,
     Supports,
-    at_most,
     class_counts,
-    class_means,
+    class_sums,
     flat,
     log,
+    parts,
     softmax,
 )
 from gridcomb.combiners.comparisons import Fold, compare
+from gridcomb.combiners.effort import ENTRIES, WIDTH, Effort, Limit, Size
 from gridcomb.combiners.rule import Rule
-from gridcomb.combiners.templates import fit_templates
+from gridcomb.combiners.templates import BY_LOOP, BY_PRODUCT, fit_templates
 from gridcomb.options import Options
 
 State = dict[str, Any]
 MIN_VARIANCE = 1e-12
-MAX_COVARIANCES = 2**25  # entries in all classes' matrices: 256 MiB
+COVARIANCES = Limit("covariances", 2**25, "covariances (members² × classes³)")  # 256 MiB
 
 
 class Shrinkage(Options):
@@ -34,8 +35,8 @@ class Shrinkage(Options):
 
 
 def fit_deviations(profiles: Profiles, y: Labels) -> State:
-    state, residuals, counts = _centred(profiles, y)
-    squares = class_means(np.square(residuals), y, len(counts)) * counts[:, None]
+    state, counts = fit_templates(profiles, y), class_counts(profiles, y)
+    squares = sum(class_sums(e * e, own, len(counts)) for e, own in _residuals(profiles, y, state))
     own = squares / np.maximum(counts - 1, 1)[:, None]
     variances = np.where(counts[:, None] > 1, own, squares.sum(0) / _freedom(counts))
     return state | {"scales": np.maximum(variances, MIN_VARIANCE) ** -0.5, "counts": counts}
@@ -56,9 +57,8 @@ def gaussian_likelihood(profiles: Profiles, state: State) -> Supports:
 
 
 def fit_pooled(profiles: Profiles, y: Labels, shrinkage: float) -> State:
-    at_most(MAX_WIDTH, profiles[0].size, "members × classes")
-    state, residuals, counts = _centred(profiles, y)
-    whitener = _whitener(residuals, _freedom(counts), shrinkage)
+    state = fit_templates(profiles, y)
+    whitener = _whitener(profiles, y, state, shrinkage)
     return state | {"whitener": whitener, "means": state["means"] @ whitener}
 
 
@@ -69,13 +69,12 @@ def mahalanobis(profiles: Profiles, state: State) -> Supports:
 
 def fit_per_class(profiles: Profiles, y: Labels, shrinkage: float) -> State:
     _, n_members, n_classes = profiles.shape
-    at_most(MAX_COVARIANCES, n_members**2 * n_classes**3, "covariances (members² × classes³)")
-    state, residuals, counts = _centred(profiles, y)
+    state, counts = fit_templates(profiles, y), class_counts(profiles, y)
     whiteners = np.empty((n_classes, n_members * n_classes, n_members * n_classes))
     if (counts < 2).any():
-        whiteners[counts < 2] = _whitener(residuals, _freedom(counts), shrinkage)
+        whiteners[counts < 2] = _whitener(profiles, y, state, shrinkage)
     for j in np.flatnonzero(counts >= 2):
-        whiteners[j] = _whitener(residuals[y == j], counts[j] - 1, shrinkage)
+        whiteners[j] = _whitener(profiles[y == j], y[y == j], state, shrinkage)
     return state | {"whiteners": whiteners}
 
 
@@ -87,9 +86,9 @@ def mahalanobis_per_class(profiles: Profiles, state: State) -> Supports:
     return supports
 
 
-def _centred(profiles: Profiles, y: Labels) -> tuple[State, np.ndarray, np.ndarray]:
-    state = fit_templates(profiles, y)
-    return state, flat(profiles) - state["means"][y], class_counts(profiles, y)
+def _residuals(profiles: Profiles, y: Labels, state: State) -> Iterator[tuple[np.ndarray, Labels]]:
+    """Profiles less their own class's mean, in parts, with their labels."""
+    return ((flat(part) - state["means"][y[rows]], y[rows]) for rows, part in parts(profiles))
 
 
 def _freedom(counts: np.ndarray) -> int:
@@ -100,25 +99,49 @@ def _scaled(fold: Fold, profiles: Profiles, state: State) -> np.ndarray:
     return compare(fold, flat(profiles), state["means"], state["scales"])
 
 
-def _whitener(residuals: np.ndarray, freedom: int, shrinkage: float) -> np.ndarray:
+def _whitener(profiles: Profiles, y: Labels, state: State, shrinkage: float) -> np.ndarray:
     """W such that |eW| is the Mahalanobis length of e under the shrunk covariance."""
     from scipy.linalg.lapack import dtrtri
 
-    covariance = residuals.T @ residuals / freedom
+    covariance = np.zeros((profiles[0].size,) * 2)
+    for residuals, _ in _residuals(profiles, y, state):
+        covariance += residuals.T @ residuals
+    covariance /= _freedom(class_counts(profiles, y))
     ridge = max(shrinkage * covariance.trace() / len(covariance), MIN_VARIANCE)
-    shrunk = (1 - shrinkage) * covariance + ridge * np.eye(len(covariance))
-    return np.ascontiguousarray(dtrtri(np.linalg.cholesky(shrunk).T)[0])
+    covariance *= 1 - shrinkage
+    covariance.flat[:: len(covariance) + 1] += ridge
+    return np.ascontiguousarray(dtrtri(np.linalg.cholesky(covariance).T)[0])
+
+
+def _pooled_effort(size: Size) -> Effort:
+    return Effort(
+        1e-8 * size.values + 2e-10 * size.width**2 * (size.samples + size.width), 48 * size.width**2
+    )
+
+
+def _per_class_effort(size: Size) -> Effort:
+    return Effort(
+        1e-10 * size.covariances * (size.samples + 4 * size.width + 500), 24 * size.covariances
+    )
 
 
 _row = partial(Rule, family="extended templates")
 RULES = [
-    _row("edt-standardized", standardized, fit_deviations, summary="Euclidean, in deviations"),
-    _row("edt-frechet", frechet, fit_deviations, summary="Manhattan, in deviations"),
+    _row(
+        "edt-standardized",
+        standardized,
+        fit_deviations,
+        summary="Euclidean, in deviations",
+        **BY_PRODUCT,
+    ),
+    _row("edt-frechet", frechet, fit_deviations, summary="Manhattan, in deviations", **BY_LOOP),
     _row(
         "edt-mahalanobis",
         mahalanobis,
         fit_pooled,
         summary="Mahalanobis distance, one covariance",
+        limits=(WIDTH, ENTRIES),
+        effort=_pooled_effort,
         options=Shrinkage(),
     ),
     _row(
@@ -126,6 +149,8 @@ RULES = [
         mahalanobis_per_class,
         fit_per_class,
         summary="Mahalanobis distance, a covariance for each class",
+        limits=(COVARIANCES,),
+        effort=_per_class_effort,
         options=Shrinkage(),
     ),
     _row(
@@ -134,5 +159,6 @@ RULES = [
         fit_deviations,
         summary="Gaussian naive Bayes on the supports",
         thesis=False,
+        **BY_PRODUCT,
     ),
 ]

@@ -6,28 +6,30 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from gridcomb.checking import require, require_floats, require_indices
 from gridcomb.classifiers.calibration import sigmoid
-from gridcomb.classifiers.mlp import MLP, MLPOptions, fit_mlp
-from gridcomb.classifiers.svm.fit import fit_search, fit_svm, searches
-from gridcomb.classifiers.svm.multiclass import code_matrix
-from gridcomb.classifiers.svm.options import SVMOptions
-from gridcomb.classifiers.svm.steps import versions
-from gridcomb.classifiers.training import Training
 from gridcomb.combiners.arrays import (
     CLASS,
-    MAX_WIDTH,
     MEMBER,
     SAMPLE,
     Labels,
     Profiles,
     Supports,
     among,
-    at_most,
     class_counts,
     flat,
+    total,
+    truths,
 )
-from gridcomb.combiners.rule import Rule
+from gridcomb.combiners.effort import COMPARISONS, VALUES, WIDTH, Effort, Size, work
+from gridcomb.combiners.features import fit_standard, standard
+from gridcomb.combiners.margins import Basis, fit_margins
+from gridcomb.combiners.network import fit_network
+from gridcomb.combiners.objectives import FLOOR, Weights
+from gridcomb.combiners.products import check_product, fit_product, product_effort, weighted_product
+from gridcomb.combiners.rule import Rule, with_seed
 from gridcomb.combiners.softmax_regression import fit_softmax, log_probabilities
+from gridcomb.combiners.thinning import Thinned, rivalry, thinned
 from gridcomb.features import scaling
 from gridcomb.features.scaling import fit_scaler
 from gridcomb.options import Options
@@ -36,8 +38,10 @@ from gridcomb.splitting import deal_folds, stratified_order
 State = dict[str, Any]
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 SEARCH_ROWS = 2000
-SEARCH_MACHINES = 16  # each holds its own copy of the rows
-LOG_FLOOR = 1e-6  # a member's zero is strong evidence, not proof
+FIT_ROWS = 2000
+PER_ERROR = 6
+LANDMARKS = 96
+FREE_WEIGHTS = 2**14  # more than these, and than there are samples, cannot all be learnt
 
 
 class Penalty(Options):
@@ -52,29 +56,33 @@ class Hidden(Options):
     hidden: int = Field(default=32, ge=1, le=10_000)
 
 
-def tune_svm(kernel: str, profiles: Profiles, y: Labels, seed: int, **given: Any) -> State:
-    """One search for all machines: members err too rarely to tune each on its own."""
-    options = SVMOptions.parse({"kernel": kernel, "sharing": "shared", **given})
-    if not options.searched:
-        return {"options": options}
-    profiles, y = _search_rows(profiles, y, seed)
-    x = _inputs(profiles, _survey(profiles, y))
-    training = Training.held_out(x, y, profiles.shape[CLASS], seed, fraction=0.5)
-    (machines,) = searches(options, training.n_classes)
-    counts = class_counts(profiles, y)
-    commonest = sorted(machines, key=lambda j: -counts[j])[:SEARCH_MACHINES]
-    best = fit_search(training, options, commonest)[0].solution
-    sigma = best.kernel.parameter if kernel == "rbf" else None
-    # With nothing left to search the machines are fitted one by one, and reuse their memory.
-    return {"options": SVMOptions(kernel=options.kernel, C=best.C, sigma=sigma)}
+def fit_linear_svm(
+    profiles: Profiles, y: Labels, C: float | None, sample_weight: Weights = None
+) -> State:
+    return _fit_svm(profiles, y, C or 1 / profiles.shape[MEMBER], None, sample_weight)
 
 
-def fit_stacked_svm(profiles: Profiles, y: Labels, options: SVMOptions) -> State:
-    """The largest output decides, so no rows need to be kept back for calibration."""
-    state = _survey(profiles, y)
-    x = _inputs(profiles, state)
-    model = fit_svm(Training(x, y, x[:0], y[:0], profiles.shape[CLASS]), options)
-    return state | {"machines": model.expansion}
+def fit_gaussian_svm(
+    profiles: Profiles,
+    y: Labels,
+    C: float | None,
+    sigma: float | None,
+    sample_weight: Weights = None,
+) -> State:
+    return _fit_svm(profiles, y, C or 2.0, sigma or profiles.shape[MEMBER] ** 0.5, sample_weight)
+
+
+def _fit_svm(
+    profiles: Profiles, y: Labels, C: float, sigma: float | None, sample_weight: Weights
+) -> State:
+    state, n_classes = _survey(profiles, y), profiles.shape[CLASS]
+    rows, weights = _telling_rows(profiles, y, sample_weight)
+    x = _inputs(profiles[rows], state)
+    count = max(LANDMARKS, 2 * x.shape[1])
+    basis = Basis(x[np.random.default_rng(0).permutation(len(x))[:count]], sigma)
+    return state | {
+        "machines": basis.machines(fit_margins(basis(x), y[rows], n_classes, C * weights))
+    }
 
 
 def stacked_svm(profiles: Profiles, state: State) -> Supports:
@@ -84,23 +92,39 @@ def stacked_svm(profiles: Profiles, state: State) -> Supports:
     return among(state["present"], sigmoid(outputs))
 
 
-def with_seed(profiles: Profiles, y: Labels, seed: int, **options: Any) -> State:
-    return {"seed": seed, **options}
-
-
-def fit_stacked_mlp(profiles: Profiles, y: Labels, seed: int, hidden: int) -> State:
+def fit_stacked_mlp(
+    profiles: Profiles,
+    y: Labels,
+    seed: int,
+    hidden: int,
+    features: np.ndarray | None = None,
+    sample_weight: Weights = None,
+) -> State:
     """The network's learning rate is meant for inputs of unit variance."""
     state = _survey(profiles, y)
-    x = _inputs(profiles, state)
-    scaler = fit_scaler(x, "center")
-    training = Training.held_out(scaler(x), y, profiles.shape[CLASS], seed)
-    network = fit_mlp(training, MLPOptions.parse({"hidden": hidden}))
-    return state | {"scaler": scaler, "network": network}
+    rows, weights = _telling_rows(profiles, y, sample_weight)
+    state["scaler"] = fit_scaler(_inputs(profiles[rows], state), "center")
+    if features is not None:
+        state["features"] = fit_standard(features)
+        features = features[rows]
+    x = _network_inputs(profiles[rows], state, features)
+    return state | {
+        "network": fit_network(x, y[rows], weights, profiles.shape[CLASS], hidden, seed)
+    }
 
 
-def stacked_mlp(profiles: Profiles, state: State) -> Supports:
-    supports = state["network"].profiles(state["scaler"](_inputs(profiles, state)))
+def stacked_mlp(profiles: Profiles, state: State, features: np.ndarray | None = None) -> Supports:
+    supports = state["network"].profiles(_network_inputs(profiles, state, features))
     return among(state["present"], supports.astype(np.float64))
+
+
+def _network_inputs(profiles: Profiles, state: State, features: np.ndarray | None) -> np.ndarray:
+    x = state["scaler"](_inputs(profiles, state))
+    if features is None:
+        return x
+    # Many features together weigh no more than the profile, which says far more.
+    share = min(1, x.shape[1] / max(features.shape[1], 1)) ** 0.5
+    return np.hstack([x, share * standard(features, state["features"])])
 
 
 def tune_logistic(profiles: Profiles, y: Labels, seed: int, C: float | None) -> State:
@@ -108,10 +132,11 @@ def tune_logistic(profiles: Profiles, y: Labels, seed: int, C: float | None) -> 
 
     What carries over to the full fit is the penalty for each row, not C itself.
     """
-    if C is not None or len(y) < 2:
-        return {"C": C or 1.0}
-    n_samples = len(y)
-    profiles, y = _search_rows(profiles, y, seed)
+    shared = _shares_weights(Size(*profiles.shape))
+    if C is not None or len(y) < 2 or shared:
+        return {"C": C or 1.0, "shared": shared}
+    n_samples, rows = len(y), stratified_order(y, seed)[:SEARCH_ROWS]
+    profiles, y = profiles[rows], y[rows]
     x, fold = _logs(_inputs(profiles, _survey(profiles, y))), deal_folds(y, 2, seed) == 0
     fits: list[Any] = [None, None]
     best, least = 0.0, np.inf
@@ -124,78 +149,115 @@ def tune_logistic(profiles: Profiles, y: Labels, seed: int, C: float | None) -> 
         if loss >= least:
             break
         best, least = float(candidate), loss
-    return {"C": best * len(y) / 2 / n_samples}
+    return {"C": best * len(y) / 2 / n_samples, "shared": False}
 
 
-def fit_stacked_logistic(profiles: Profiles, y: Labels, C: float) -> State:
+def fit_stacked_logistic(
+    profiles: Profiles, y: Labels, C: float, shared: bool, sample_weight: Weights = None
+) -> State:
+    if shared:
+        return fit_product(profiles, y, C, sample_weight)
     state = _survey(profiles, y)
     x = _logs(_inputs(profiles, state))
-    return state | {"weights": fit_softmax(x, y, profiles.shape[CLASS], C)}
+    return state | {"weights": fit_softmax(x, y, profiles.shape[CLASS], C, None, sample_weight)}
 
 
 def stacked_logistic(profiles: Profiles, state: State) -> Supports:
+    if "exponents" in state:
+        return weighted_product(profiles, state)
     logs = log_probabilities(_logs(_inputs(profiles, state)), state["weights"])
     return among(state["present"], np.exp(logs))
 
 
+def _shares_weights(size: Size) -> bool:
+    """Whether all classes take the same weight for a member, and only for its own support."""
+    return size.entries > max(FREE_WEIGHTS, size.samples) or WIDTH.passed(size)
+
+
 def _survey(profiles: Profiles, y: Labels) -> State:
     """Members are taken in order of merit, so that the order they came in changes nothing."""
-    at_most(MAX_WIDTH, profiles[0].size, "members × classes")
-    merit = profiles[np.arange(len(y)), :, y].sum(SAMPLE)
+    merit = truths(profiles, y).sum(SAMPLE)
     return {"order": np.argsort(merit, kind="stable"), "present": class_counts(profiles, y) > 0}
 
 
+def _telling_rows(profiles: Profiles, y: Labels, sample_weight: Weights) -> Thinned:
+    """The more rows the members' mean gets wrong, the more are kept."""
+    rivalries = rivalry(total(profiles), y)
+    budget = max(FIT_ROWS, 20 * profiles.shape[CLASS], PER_ERROR * np.count_nonzero(rivalries >= 1))
+    rows, weights = thinned(rivalries, y, int(budget))
+    return Thinned(rows, weights if sample_weight is None else weights * sample_weight[rows] + 1e-9)
+
+
 def _inputs(profiles: Profiles, state: State) -> np.ndarray:
-    x = flat(profiles.take(state["order"], MEMBER)).astype(np.float32)
-    return x * (x >= LOG_FLOOR)  # the products of smaller ones would underflow, and slowly
+    x = flat(profiles.astype(np.float32, copy=False).take(state["order"], MEMBER))
+    x *= x >= FLOOR  # the products of smaller ones would underflow, and slowly
+    return x
 
 
 def _logs(x: np.ndarray) -> np.ndarray:
     """Log supports, moved onto [0, 1]."""
-    return 1 - np.log(x.clip(LOG_FLOOR), dtype=np.float64) / np.log(LOG_FLOOR)
+    return 1 - np.log(x.clip(FLOOR), dtype=np.float64) / np.log(FLOOR)
 
 
-def _search_rows(profiles: Profiles, y: Labels, seed: int) -> tuple[Profiles, Labels]:
-    rows = stratified_order(y, seed)[:SEARCH_ROWS]
-    return profiles[rows], y[rows]
+def _check_survey(state: State, n_members: int, n_classes: int) -> None:
+    require_indices(state["order"], n_members, "order")
+    require((len(state["order"]), state["present"].shape) == (n_members, (n_classes,)), "order")
 
 
 def _check_machines(state: State, n_members: int, n_classes: int) -> None:
-    state["machines"].check(code_matrix("ova", n_classes).shape[1])
+    _check_survey(state, n_members, n_classes)
+    state["machines"].check(1 if n_classes == 2 else n_classes)
 
 
 def _check_network(state: State, n_members: int, n_classes: int) -> None:
-    state["scaler"].check()
+    _check_survey(state, n_members, n_classes)
+    for key in state.keys() & {"scaler", "features"}:
+        state[key].check()
     state["network"].check(n_classes)
 
 
-_row = partial(Rule, family="stackers", costly=True)
-_svm = partial(
-    _row, supports=stacked_svm, fit=fit_stacked_svm, depends=versions(), check=_check_machines
+def _check_logistic(state: State, n_members: int, n_classes: int) -> None:
+    if "exponents" in state:
+        return check_product(state, n_members, n_classes)
+    _check_survey(state, n_members, n_classes)
+    return require_floats(state["weights"], (n_classes, n_members * n_classes + 1), "weights")
+
+
+def _logistic_effort(size: Size) -> Effort:
+    if _shares_weights(size):
+        return product_effort(size)
+    return Effort(
+        0.02 + 2e-8 * size.entries * (size.samples + 5 * min(size.samples, SEARCH_ROWS)),
+        24 * size.values,
+    )
+
+
+_row = partial(Rule, family="stackers", costly=True, weighs=True, version=2)
+_svm = partial(_row, supports=stacked_svm, check=_check_machines, limits=(WIDTH, COMPARISONS))
+_network = partial(
+    _row,
+    supports=stacked_mlp,
+    fit=fit_stacked_mlp,
+    tune=with_seed,
+    options=Hidden(),
+    depends=(scaling.VERSION,),
+    check=_check_network,
+    effort=work(0.03, values=40, memory={"values": 12}),
 )
 RULES = [
     _svm(
         "stack-svm-linear",
+        fit=fit_linear_svm,
         summary="Linear SVM on the profile",
-        tune=partial(tune_svm, "linear"),
         options=Penalty(),
     ),
     _svm(
         "stack-svm-rbf",
+        fit=fit_gaussian_svm,
         summary="Gaussian SVM on the profile",
-        tune=partial(tune_svm, "rbf"),
         options=Gaussian(),
     ),
-    _row(
-        "stack-mlp",
-        stacked_mlp,
-        fit_stacked_mlp,
-        summary="Neural network on the profile",
-        tune=with_seed,
-        options=Hidden(),
-        depends=(MLP.version, scaling.VERSION),
-        check=_check_network,
-    ),
+    _network("stack-mlp", summary="Neural network on the profile", limits=(WIDTH,)),
     _row(
         "stack-logistic",
         stacked_logistic,
@@ -204,5 +266,14 @@ RULES = [
         tune=tune_logistic,
         options=Penalty(),
         thesis=False,
+        check=_check_logistic,
+        effort=_logistic_effort,
+    ),
+    _network(
+        "stack-features",
+        summary="Neural network on the profile and the features",
+        needs="features",
+        thesis=False,
+        limits=(WIDTH, VALUES),
     ),
 ]

@@ -9,10 +9,13 @@ import numpy as np
 
 from gridcomb.combiners import (
     averages,
+    competence,
     evidence,
     neighbours,
     pairwise,
+    products,
     ranks,
+    selection,
     spreads,
     stackers,
     templates,
@@ -30,10 +33,13 @@ _FAMILIES = (
     averages,
     evidence,
     weights,
+    products,
+    selection,
     templates,
     spreads,
     stackers,
     neighbours,
+    competence,
     pairwise,
 )
 # The first of these that is among the rules tried stands, unless another clearly beats it.
@@ -46,12 +52,17 @@ GROUPS = ("all", "thesis")
 RULES: dict[str, Rule] = {rule.name: rule for family in _FAMILIES for rule in family.RULES}
 
 
-def combiner_names(group: str = "all") -> list[str]:
-    """The names of the thesis's rules, or of all that need only profiles, your own included."""
+def rules_of(group: str) -> list[str]:
+    """The names that a group stands for in a grid, where members may offer their features."""
     if group not in GROUPS:
         raise unknown("group of combiners", group, GROUPS)
-    general = [rule for rule in RULES.values() if rule.needs is None]
+    general = [rule for rule in RULES.values() if rule.needs != "pairs"]
     return [rule.name for rule in general if rule.thesis or group == "all"]
+
+
+def combiner_names(group: str = "all") -> list[str]:
+    """The names of the thesis's rules, or of all that need only profiles, your own included."""
+    return [name for name in rules_of(group) if RULES[name].needs is None]
 
 
 def combiner(

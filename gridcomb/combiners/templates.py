@@ -16,7 +16,6 @@ from gridcomb.combiners.arrays import (
     Profiles,
     Supports,
     among,
-    at_most,
     class_counts,
     class_means,
     flat,
@@ -25,11 +24,20 @@ from gridcomb.combiners.arrays import (
     row_sums,
 )
 from gridcomb.combiners.comparisons import Fold, compare
+from gridcomb.combiners.effort import COMPARISONS, ENTRIES, work
 from gridcomb.combiners.rule import Rule
 from gridcomb.options import Options
 
 Array = np.ndarray
-MAX_ENTRIES = 2**24  # in all templates together
+# What a row of the table says of a measure that is a matrix product, and of one that is not.
+BY_PRODUCT: dict[str, Any] = {
+    "limits": (ENTRIES,),
+    "effort": work(values=10, comparisons=0.1, memory={"entries": 48}),
+}
+BY_LOOP: dict[str, Any] = {
+    "limits": (ENTRIES, COMPARISONS),
+    "effort": work(values=5, comparisons=0.25, memory={"entries": 48}),
+}
 
 
 class Power(Options):
@@ -38,7 +46,6 @@ class Power(Options):
 
 def fit_templates(profiles: Profiles, y: Labels, **options: float) -> dict[str, Any]:
     n_classes, x = profiles.shape[CLASS], flat(profiles)
-    at_most(MAX_ENTRIES, n_classes * x.shape[1], "template entries (members × classes²)")
     present = class_counts(profiles, y) > 0
     return {"means": class_means(x, y, n_classes), "present": present, "options": options}
 
@@ -188,6 +195,7 @@ _DISTANCES: tuple[Callable[..., Array], ...] = (
     *(manhattan, canberra, chebyshev, minkowski, chi2, squared_chi2),
     *(chord, squared_chord, hellinger, bray_curtis, jaccard),
 )
+_PRODUCTS = (euclidean, angular, chord, squared_chord, hellinger, jaccard)
 RULES = [
     Rule(
         "dt-" + measure.__name__.replace("_", "-"),
@@ -196,6 +204,7 @@ RULES = [
         family="templates",
         summary=measure.__doc__ or "",
         options=Power() if measure is minkowski else Options(),
+        **(BY_PRODUCT if measure in _PRODUCTS else BY_LOOP),
     )
     for measure in (*_SIMILARITIES, *_DISTANCES)
 ]

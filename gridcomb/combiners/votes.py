@@ -13,7 +13,6 @@ from gridcomb.combiners.arrays import (
     Supports,
     accuracies,
     among,
-    at_most,
     choices,
     class_counts,
     log,
@@ -21,10 +20,9 @@ from gridcomb.combiners.arrays import (
     softmax,
     tally,
 )
+from gridcomb.combiners.effort import ENTRIES, work
 from gridcomb.combiners.rule import Rule
 from gridcomb.options import Options
-
-MAX_CONFUSION = 2**25  # entries in all members' confusion matrices
 
 
 class BayesForm(Options):
@@ -47,7 +45,6 @@ def weighted_vote(profiles: Profiles, weights: np.ndarray) -> Supports:
 
 def fit_naive_bayes(profiles: Profiles, y: Labels, form: str) -> dict[str, np.ndarray]:
     c = profiles.shape[CLASS]
-    at_most(MAX_CONFUSION, profiles.shape[MEMBER] * c * c, "confusion matrix entries")
     counts = class_counts(profiles, y)
     confusion = tally(choices(profiles).T * c + y, c * c).reshape(-1, c, c)  # said, true
     if form == "xu":
@@ -103,13 +100,22 @@ def _look_up(profiles: Profiles, state: dict[str, Any]) -> tuple[np.ndarray, np.
 _row = partial(Rule, family="votes")
 RULES = [
     _row("vote", vote, summary="Plurality vote"),
-    _row("weighted-vote", weighted_vote, log_odds, summary="Vote by log-odds", thesis=False),
+    _row(
+        "weighted-vote",
+        weighted_vote,
+        log_odds,
+        summary="Vote by log-odds",
+        thesis=False,
+        weights=np.asarray,
+    ),
     _row(
         "naive-bayes",
         naive_bayes,
         fit_naive_bayes,
         summary="Product over the members' confusion matrices",
         options=BayesForm(),
+        limits=(ENTRIES._replace(most=2**25),),
+        effort=work(values=10, entries=40, memory={"entries": 40}),
     ),
     _row("bks", bks, fit_bks, summary="Behaviour-knowledge space: a table of decision tuples"),
     _row("bks-vote", bks_vote, fit_bks, summary="The same, with a vote in empty and tied cells"),

@@ -3,38 +3,35 @@
 from functools import partial
 
 import numpy as np
-from pydantic import Field
 
+from gridcomb.checking import require_floats
 from gridcomb.combiners.arrays import (
     CLASS,
     EPS,
-    MAX_WIDTH,
     MEMBER,
     SAMPLE,
     Labels,
     Profiles,
     Supports,
-    accuracies,
     among,
-    at_most,
     choices,
     class_counts,
     class_means,
     flat,
-    hits,
     into_unit,
     normalised,
     one_hot,
+    parts,
 )
+from gridcomb.combiners.deciding import least_risk
+from gridcomb.combiners.effort import MEMBERS, WIDTH, Effort, Size, work
+from gridcomb.combiners.objectives import Weights, error_products, objective, residuals, row_weights
 from gridcomb.combiners.rule import Rule
-from gridcomb.options import Options
+from gridcomb.jit import compiled
+from gridcomb.metrics.table import Metric
 
 RIDGE = 1e-8  # relative to the mean variance; members may be copies of each other
-MAX_SEARCHED_MEMBERS = 128
-
-
-class Rounds(Options):
-    rounds: int = Field(default=50, ge=1, le=10_000)
+WIDE = 512  # inputs from which a regression on fewer rows than that is solved for the rows
 
 
 def weighted_sum(profiles: Profiles, weights: np.ndarray) -> Supports:
@@ -56,63 +53,76 @@ def dynamic_weights(profiles: Profiles) -> Supports:
     return np.einsum("nij,ni->nj", profiles, normalised(certainty))
 
 
-def inverse_errors(profiles: Profiles, y: Labels) -> np.ndarray:
-    return normalised(1 / (1 - accuracies(profiles, y)))
+def member_losses(
+    profiles: Profiles, y: Labels, metric: Metric, sample_weight: Weights
+) -> np.ndarray:
+    """Each member's mean loss, with the decisions that the metric would draw from it."""
+    if metric.judges == "probabilities":
+        return objective(profiles, y, metric, sample_weight)(np.zeros(profiles.shape[MEMBER]))
+    costs = metric.mistake_costs(np.bincount(y, sample_weight, profiles.shape[CLASS]))
+    if costs is None:
+        return np.average(choices(profiles) != y[:, None], SAMPLE, sample_weight)
+    said = np.vstack([least_risk(part, costs) for _, part in parts(profiles)])
+    if costs.ndim == 1:
+        losses = (said != y[:, None]) * costs[y, None]
+    else:
+        losses = (costs - costs.diagonal()[:, None])[y[:, None], said]
+    return np.average(losses / np.abs(costs).max(), SAMPLE, sample_weight)
 
 
-def best_member(profiles: Profiles, y: Labels) -> np.ndarray:
-    """All weight on the fewest errors; among equals, on the least squared error."""
-    squared = np.square(_residuals(profiles, y)).sum((1, 2))
-    best = np.lexsort((squared, -hits(profiles, y).sum(SAMPLE)))[:1]
-    return one_hot(best, profiles.shape[MEMBER])[0]
-
-
-def error_products(profiles: Profiles, y: Labels) -> np.ndarray:
-    """The matrix C for which w'Cw is the squared error of weights w that sum to 1."""
-    at_most(MAX_WIDTH, profiles.shape[MEMBER], "members")
-    residuals = flat(_residuals(profiles, y))
-    return residuals @ residuals.T / len(y)
+def inverse_losses(
+    profiles: Profiles, y: Labels, metric: Metric, sample_weight: Weights = None
+) -> np.ndarray:
+    """A faultless member counts as half a sample wrong."""
+    return normalised(1 / member_losses(profiles, y, metric, sample_weight).clip(0.5 / len(y)))
 
 
 def least_squares_weights(products: np.ndarray) -> np.ndarray:
     """The w that minimises w'Cw, given that it sums to 1."""
-    weights = np.linalg.solve(_ridged(products), np.ones(len(products)))
+    weights = np.linalg.solve(ridged(products), np.ones(len(products)))
     return weights / weights.sum()
 
 
-def fit_committee(profiles: Profiles, y: Labels) -> np.ndarray:
-    return least_squares_weights(error_products(profiles, y))
+def fit_committee(
+    profiles: Profiles, y: Labels, metric: Metric, sample_weight: Weights = None
+) -> np.ndarray:
+    weights = row_weights(profiles, y, metric, sample_weight)
+    return least_squares_weights(error_products(profiles, y, weights))
 
 
-def fit_committee_per_class(profiles: Profiles, y: Labels) -> np.ndarray:
-    at_most(MAX_WIDTH, profiles.shape[MEMBER], "members")
-    by_class = _residuals(profiles, y).swapaxes(0, 1)
-    return np.stack([least_squares_weights(r @ r.T) for r in by_class], axis=CLASS)
+def fit_committee_per_class(
+    profiles: Profiles, y: Labels, metric: Metric, sample_weight: Weights = None
+) -> np.ndarray:
+    weights = row_weights(profiles, y, metric, sample_weight)
+    _, n_members, n_classes = profiles.shape
+    products = np.zeros((n_classes, n_members, n_members))
+    for rows, part in parts(profiles):
+        misses = residuals(part, y[rows], None if weights is None else weights[rows])
+        products += misses.swapaxes(0, 1) @ misses.transpose(1, 2, 0)
+    return np.stack([least_squares_weights(one) for one in products], axis=CLASS)
 
 
-def fit_committee_optimized(profiles: Profiles, y: Labels) -> np.ndarray:
+def fit_committee_optimized(
+    profiles: Profiles, y: Labels, metric: Metric, sample_weight: Weights = None
+) -> np.ndarray:
     """From the committee's weights, step to or from one member while that removes errors."""
-    n_samples, n_members, _ = profiles.shape
-    at_most(MAX_SEARCHED_MEMBERS, n_members, "members")
-    products = error_products(profiles, y)
-    by_member = np.ascontiguousarray(profiles.transpose(1, 2, 0))
-    leads = by_member[:, y, np.arange(n_samples)][:, None] - by_member  # of the true class
-    leads[:, y, np.arange(n_samples)] = 1
-    least = leads.min((0, 1))
+    counted = row_weights(profiles, y, metric, sample_weight)
+    products, least = error_products(profiles, y, counted), np.empty(len(y))
+    _least_leads(profiles, y, least)
     order = np.argsort(least)
-    leads, least = leads.take(order, axis=2), least[order]
+    counted = np.ones(len(y)) if counted is None else counted
 
-    def score(weights: np.ndarray) -> tuple[int, float]:
+    def score(weights: np.ndarray) -> tuple[float, float]:
         # Leads are at most 1, which bounds the harm of negative weights: other rows are safe.
         negative = -weights.clip(max=0).sum()
-        unsafe = np.searchsorted(least, negative / (1 + negative) + 2 * EPS)
-        lead = np.einsum("ijn,i->jn", leads[:, :, :unsafe], weights).min(0)
-        return int(np.count_nonzero(lead <= EPS)), weights @ products @ weights
+        unsafe = order[: np.searchsorted(least, negative / (1 + negative) + 2 * EPS, sorter=order)]
+        errors = _errors(profiles, y, counted, unsafe, weights)
+        return round(errors, 6), weights @ products @ weights
 
     weights, step = least_squares_weights(products), 0.5
     errors = score(weights)[0]
     for _ in range(50):
-        moves = step * (np.eye(n_members) - weights)
+        moves = step * (np.eye(len(weights)) - weights)
         best = min(np.concatenate([weights + moves, weights - moves]), key=score)
         if (fewer := score(best)[0]) < errors:
             weights, errors = best, fewer
@@ -121,27 +131,49 @@ def fit_committee_optimized(profiles: Profiles, y: Labels) -> np.ndarray:
     return weights
 
 
-def greedy_selection(profiles: Profiles, y: Labels, rounds: int) -> np.ndarray:
-    """Add the member that helps most, with replacement, and keep the best team on the way."""
-    products = error_products(profiles, y)
-    picks, shared = np.zeros(len(products)), np.zeros(len(products))
-    best, least = picks, np.inf
-    for size in range(1, rounds + 1):
-        member = np.argmin(2 * shared + products.diagonal())
-        picks[member] += 1
-        shared += products[member]
-        if (error := float(picks @ shared) / size**2) < least * (1 - EPS):
-            best, least = picks / size, error
-    return best
+@compiled
+def _least_leads(profiles: Profiles, y: Labels, least: np.ndarray) -> None:
+    """The least by which any member puts the true class ahead of another."""
+    for n in range(len(y)):
+        lead = 1.0
+        for i in range(profiles.shape[1]):
+            rival = 0.0
+            for j in range(profiles.shape[2]):
+                rival = max(rival, profiles[n, i, j] * (j != y[n]))
+            lead = min(lead, profiles[n, i, y[n]] - rival)
+        least[n] = lead
+
+
+@compiled
+def _errors(
+    profiles: Profiles, y: Labels, counted: np.ndarray, rows: np.ndarray, weights: np.ndarray
+) -> float:
+    errors, sums = 0.0, np.empty(profiles.shape[2])
+    for n in rows:
+        for j in range(len(sums)):
+            sums[j] = weights[0] * profiles[n, 0, j]
+        for i in range(1, len(weights)):
+            for j in range(len(sums)):
+                sums[j] += weights[i] * profiles[n, i, j]
+        level, reaching = sums[y[n]] - EPS, 0
+        for j in range(len(sums)):
+            reaching += sums[j] >= level
+        errors += counted[n] * (reaching > 1)
+    return errors
 
 
 def fit_regression(profiles: Profiles, y: Labels) -> dict[str, np.ndarray]:
-    x, counts = flat(profiles), class_counts(profiles, y)
-    at_most(MAX_WIDTH, x.shape[1], "members × classes")
-    centre = x.mean(SAMPLE)
-    x = x - centre
-    moments = class_means(x, y, len(counts)).T * counts
-    weights = np.linalg.solve(_ridged(x.T @ x), moments)
+    counts, centre = class_counts(profiles, y), flat(profiles).mean(SAMPLE, np.float64)
+    if len(centre) > max(WIDE, len(y)):  # the same solution, from the smaller matrix
+        x, targets = flat(profiles) - centre, one_hot(y, len(counts)) - counts / len(y)
+        weights = x.T @ np.linalg.solve(ridged(x @ x.T, len(centre)), targets)
+    else:
+        gram, moments = np.zeros((len(centre),) * 2), np.zeros((len(centre), len(counts)))
+        for rows, part in parts(profiles):
+            x = flat(part) - centre
+            gram += x.T @ x
+            moments += class_means(x, y[rows], len(counts)).T * class_counts(part, y[rows])
+        weights = np.linalg.solve(ridged(gram), moments)
     intercept = counts / len(y) - centre @ weights
     return {"weights": weights, "intercept": intercept, "present": counts > 0}
 
@@ -151,45 +183,59 @@ def regression(profiles: Profiles, state: dict[str, np.ndarray]) -> Supports:
     return among(state["present"], into_unit(scores))
 
 
-def _residuals(profiles: Profiles, y: Labels) -> np.ndarray:
-    """Supports minus their targets, as (member, class, sample)."""
-    residuals = profiles.transpose(1, 2, 0).copy()
-    residuals[:, y, np.arange(len(y))] -= 1
-    return residuals
+def ridged(matrix: np.ndarray, inputs: int | None = None) -> np.ndarray:
+    ridge = max(RIDGE * matrix.trace() / (inputs or len(matrix)), EPS**1.5)
+    return matrix + np.diag(np.full(len(matrix), ridge))
 
 
-def _ridged(matrix: np.ndarray) -> np.ndarray:
-    return matrix + max(RIDGE * matrix.trace() / len(matrix), EPS**1.5) * np.eye(len(matrix))
+def check_weights(weights: np.ndarray, n_members: int, n_classes: int) -> None:
+    require_floats(weights, (n_members,), "weights")
+
+
+def _class_mean_weights(weights: np.ndarray) -> np.ndarray:
+    return weights.mean(CLASS)
+
+
+def _regression_effort(size: Size) -> Effort:
+    side = min(size.width, size.samples)
+    products = side * size.width * size.samples + side**3 + 2 * size.comparisons
+    return Effort(1e-8 * size.values + 6e-11 * products, 32 * side * size.width + 32 * size.entries)
 
 
 _row = partial(Rule, family="weights")
-_weighted = partial(_row, weights=np.asarray)
+_weighted = partial(_row, aims=True, weights=np.asarray, check=check_weights, limits=(MEMBERS,))
 RULES = [
     _weighted("committee", committee, fit_committee, summary="Weights of least squared error"),
-    _row(
+    _weighted(
         "committee-per-class",
         committee_per_class,
         fit_committee_per_class,
         summary="Weights of least squared error for each class",
+        weights=_class_mean_weights,
+        check=None,
     ),
     _weighted(
         "committee-optimized",
         committee,
         fit_committee_optimized,
         summary="Weights searched for the fewest errors",
-    ),
-    _weighted("performance-weights", weighted_sum, inverse_errors, summary="Weights of 1 / error"),
-    _row("dynamic-weights", dynamic_weights, summary="Weights by certainty, sample by sample"),
-    _weighted(
-        "single-best", weighted_sum, best_member, summary="The best member alone", thesis=False
+        limits=(MEMBERS._replace(most=128),),
+        effort=work(0.005, values=40),
     ),
     _weighted(
-        "greedy-selection",
+        "performance-weights",
         weighted_sum,
-        greedy_selection,
-        summary="Forward selection with replacement",
-        options=Rounds(),
-        thesis=False,
+        inverse_losses,
+        summary="Weights of 1 / loss",
+        limits=(),
     ),
-    _row("linear-regression", regression, fit_regression, summary="Least squares on all supports"),
+    _row("dynamic-weights", dynamic_weights, summary="Weights by certainty, sample by sample"),
+    _row(
+        "linear-regression",
+        regression,
+        fit_regression,
+        summary="Least squares on all supports",
+        limits=(WIDTH,),
+        effort=_regression_effort,
+    ),
 ]

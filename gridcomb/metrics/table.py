@@ -31,6 +31,8 @@ class Metric:
     mean_loss: Callable[[Predictions, np.ndarray], float] | None = None  # a quicker way to it
     mistakes: Callable[[np.ndarray, Any], np.ndarray] | None = None  # see `mistake_costs`
     needs_costs: bool = False
+    # The smooth loss that stands in for it where the weights of a blend are learnt.
+    surrogate: Literal["squared-error", "log-loss", "misranking"] = "squared-error"
     costs: np.ndarray | None = field(default=None, compare=False)  # (true class, decided class)
 
     def losses(self, predictions: Predictions, y: np.ndarray) -> np.ndarray:
@@ -157,6 +159,7 @@ _ROWS = [
         _log_loss,
         summary="minus the mean logarithm of the probability given to the true class",
         judges="probabilities",
+        surrogate="log-loss",
     ),
     Metric(
         "brier",
@@ -173,6 +176,7 @@ _ROWS = [
         judges="probabilities",
         higher_is_better=True,
         mean_loss=_mean_misranked,
+        surrogate="misranking",
     ),
     Metric(
         "cost",

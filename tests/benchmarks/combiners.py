@@ -22,7 +22,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gridcomb import combiner, combiner_names
-from gridcomb.combiners.evaluate import evaluate
+from gridcomb.combiners.evaluate import CrossFit, evaluate
+from gridcomb.errors import NotApplicable
+from gridcomb.metrics.table import METRICS
 from tests.benchmarks.measure import apart, peak_megabytes
 from tests.combiners.samples import noisy_profiles
 

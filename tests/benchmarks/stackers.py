@@ -24,12 +24,12 @@ from threadpoolctl import threadpool_limits
 
 from gridcomb import combiner
 from gridcomb.combiners.arrays import flat
-from gridcomb.combiners.stackers import LOG_FLOOR
+from gridcomb.combiners.objectives import FLOOR
 from tests.benchmarks.mnist_profiles import mnist_profiles
 
 
 def logs(profiles):
-    return 1 - np.log(flat(profiles).clip(LOG_FLOOR)) / np.log(LOG_FLOOR)
+    return 1 - np.log(flat(profiles).clip(FLOOR)) / np.log(FLOOR)
 
 
 PEERS = {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gridcomb import CombinedClassifier, combiner
+from gridcomb import combiner
 from gridcomb.combiners import table
 from gridcomb.combiners.diversity import MEASURES
 from tests.combiners.samples import NAMES, noisy_profiles
@@ -18,7 +18,7 @@ ROWS = [line[2:-2].split(" | ") for line in PAGE.splitlines() if line.startswith
 
 def test_each_rule_has_one_row_with_its_kind_options_source_and_form():
     rows = [row for row in ROWS if row[1] in ("fixed", "trained")]
-    assert sorted(row[0].strip("`") for row in rows) == sorted(NAMES)
+    assert sorted(row[0].strip("`") for row in rows) == sorted(table.rules_of("all"))
     for name, kind, formula, source, form in rows:
         rule = table.RULES[name.strip("`")]
         options = {key: literal_eval(text) for key, text in re.findall(r"`(\w+)=(.+?)`", formula)}
@@ -44,9 +44,9 @@ def test_the_measures_that_decide_alike_are_those_listed():
     assert alike(profiles, y) == summing | {g for g in always if not any(g < s for s in summing)}
 
 
-def test_every_parameter_and_diversity_measure_has_a_row():
+def test_every_diversity_measure_has_a_row():
     named = {row[0].strip("`") for row in ROWS}
-    assert named >= {*MEASURES, *CombinedClassifier([]).get_params()}
+    assert named >= set(MEASURES)
 
 
 def test_the_examples_run(monkeypatch):
@@ -54,5 +54,4 @@ def test_the_examples_run(monkeypatch):
     scope = {}
     for example in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
         exec(example, scope)
-    assert 0 < scope["answers"].mask.mean() < 0.5
     assert "by-recall" in table.RULES

@@ -6,12 +6,16 @@ from numpy.testing import assert_array_equal
 
 from gridcomb import InputError, combiner, combiner_names, register_combiner
 from gridcomb.combiners.evaluate import CrossFit, evaluate
-from gridcomb.combiners.table import RULES
+from gridcomb.combiners.table import RULES, rules_of
 from gridcomb.errors import NotApplicable
 from tests.combiners.samples import NAMES, noisy_profiles
 
 P, Y = noisy_profiles(120)
 NEW, _ = noisy_profiles(50, seed=1)
+
+
+def evaluated(rule, profiles=P, y=Y, new=NEW, size=None, groups=None):
+    return evaluate(rule, CrossFit(profiles, y, size, groups), new)
 
 
 @pytest.fixture(autouse=True)
@@ -28,12 +32,14 @@ def spoiled(value):
     return profiles
 
 
-def test_the_table_has_the_thesis_s_rules_and_twelve_more():
+def test_the_table_has_the_thesis_s_rules_and_more():
     assert len(combiner_names("thesis")) == 56
     assert set(NAMES) - set(combiner_names("thesis")) == {
         *("single-best", "weighted-vote", "trimmed-mean", "choquet", "gaussian-likelihood", "knn"),
         *("stack-logistic", "greedy-selection", "ola", "lca", "knora-e", "knora-u"),
+        *("pruned-selection", "bagged-selection", "stack-non-negative", "weighted-product"),
     }
+    assert set(rules_of("all")) - set(combiner_names()) == {"des-p", "meta-des", "stack-features"}
 
 
 @pytest.mark.parametrize(
@@ -55,9 +61,11 @@ def test_the_table_has_the_thesis_s_rules_and_twelve_more():
         (lambda: combiner("bks").fit(P, Y.astype(str)), "not labels such as"),
         (lambda: combiner("bks").fit(P[:0], Y[:0]), "at least one"),
         (lambda: combiner("bks").fit(P, Y).predict(P[:, :2]), "the fit has 3 members"),
-        (lambda: evaluate([], P, Y, NEW[:, :2]), "the fit has 3 members"),
-        (lambda: evaluate([], P, Y, NEW, size=0), "at least one"),
-        (lambda: evaluate([], P, Y, NEW, groups=[1]), "groups: expected 120"),
+        (lambda: combiner("committee").fit(P, Y, sample_weight=-Y), "120 numbers from 0 up"),
+        (lambda: combiner("committee").fit(P, Y, weights=Y), "unknown keyword 'weights'"),
+        (lambda: combiner("des-p").fit(P, Y, features=P[1:, 0]), "for each of 120 samples"),
+        (lambda: CrossFit(P, Y, 0, None), "at least one"),
+        (lambda: CrossFit(P, Y, None, [1]), "groups: expected 120"),
         (lambda: register_combiner("mean", np.mean), "built in"),
         (lambda: register_combiner("a/b", np.mean), "letters, digits"),
         (lambda: register_combiner("mine", "mean"), "must be functions"),
@@ -72,17 +80,24 @@ def test_float32_rounding_beyond_one_is_forgiven():
     assert combiner("complementary-product").supports(spoiled(1 + 1e-7))[7, 2] == 1
 
 
-def test_a_rule_past_its_limit_is_not_applicable_and_spares_the_others():
+def test_a_rule_past_its_limit_is_not_applicable():
     profiles, y = noisy_profiles(4, 2100, 2)
     with pytest.raises(NotApplicable, match="'linear-regression' takes at most 4,096"):
         combiner("linear-regression").fit(profiles, y)
-    found = evaluate([combiner("linear-regression"), combiner("mean")], profiles, y, profiles)
-    assert [one is None for one in found] == [True, False]
+    assert RULES["linear-regression"].estimate(4, 2100, 2) == (0, 0)
+
+
+@pytest.mark.parametrize("name", rules_of("all"))
+def test_estimates_grow_with_the_samples(name):
+    few, many = (RULES[name].estimate(n, 4, 10, features=20) for n in (1000, 100_000))
+    assert 0 < few.seconds < many.seconds
+    assert 0 < few.memory < many.memory
 
 
 def test_one_validation_sample_serves_fixed_rules_only():
-    found = evaluate([combiner("bks"), combiner("mean")], P, Y, NEW, size=1)
-    assert [one is None for one in found] == [True, False]
+    assert len(evaluated(combiner("mean"), size=1).test.decisions) == 50
+    with pytest.raises(NotApplicable, match="two folds"):
+        evaluated(combiner("bks"), size=1)
 
 
 def test_an_own_rule_joins_the_table_and_cannot_spoil_the_profiles():
@@ -92,9 +107,10 @@ def test_an_own_rule_joins_the_table_and_cannot_spoil_the_profiles():
 
     register_combiner("first", first_member)
     assert "first" in set(combiner_names()) - set(combiner_names("thesis"))
-    first, mean = evaluate([combiner("first"), combiner("mean")], P, Y, NEW)
-    assert_array_equal(first.test, NEW[:, 0].argmax(1))
-    assert_array_equal(mean.test, NEW.mean(1).argmax(1))
+    folds = CrossFit(P, Y, None, None)
+    first, mean = (evaluate(combiner(name), folds, NEW).test for name in ("first", "mean"))
+    assert_array_equal(first.decisions, NEW[:, 0].argmax(1))
+    assert_array_equal(mean.decisions, NEW.mean(1).argmax(1))
 
 
 @pytest.mark.parametrize(
@@ -110,23 +126,25 @@ def test_an_own_rule_s_faulty_supports_are_refused_by_name(supports, message):
 def test_evaluate_decides_the_test_rows_as_each_rule_does_alone(size):
     combiners = [combiner(name) for name in NAMES]
     combiners += [combiner("knora-u", k=1), combiner("stack-mlp"), combiner("stack-mlp", seed=1)]
-    found = evaluate(combiners, P, Y, NEW, size=size)
-    for rule, decisions in zip(combiners, found, strict=True):
+    folds, rest = CrossFit(P, Y, size, None), slice(size or 120, None)
+    for rule in combiners:
+        found = evaluate(rule, folds, NEW)
         assert rule.state is None
         rule.fit(P[:size], Y[:size])
-        assert_array_equal(decisions.test, rule.predict(NEW), rule.rule.name)
-        assert_array_equal(decisions.validation[size or 120 :], rule.predict(P[size or 120 :]))
+        assert_array_equal(found.test.decisions, rule.predict(NEW), rule.rule.name)
+        assert_array_equal(found.validation.decisions[rest], rule.predict(P[rest]))
 
 
 def test_no_validation_row_is_decided_by_a_fit_that_saw_it_or_its_group():
-    memory = [combiner("knn", k=1)]
+    memory = combiner("knn", k=1)
     labels = np.random.default_rng(0).permutation(Y)
-    assert np.mean(evaluate(memory, P, labels, P)[0].test == labels) == 1
-    assert np.mean(evaluate(memory, P, labels, P)[0].validation == labels) < 0.4
+    found = evaluated(memory, P, labels, P)
+    assert np.mean(found.test.decisions == labels) == 1
+    assert np.mean(found.validation.decisions == labels) < 0.4
     copies, labels = np.repeat(P, 4, axis=0), np.repeat(labels, 4)
-    assert np.mean(evaluate(memory, copies, labels, P)[0].validation == labels) > 0.7
-    (grouped,) = evaluate(memory, copies, labels, P, groups=np.arange(480) // 4)
-    assert np.mean(grouped.validation == labels) < 0.4
+    assert np.mean(evaluated(memory, copies, labels).validation.decisions == labels) > 0.7
+    grouped = evaluated(memory, copies, labels, groups=np.arange(480) // 4)
+    assert np.mean(grouped.validation.decisions == labels) < 0.4
 
 
 def test_out_of_fold_supports_come_from_the_other_half():

@@ -8,10 +8,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, stats
 from scipy.spatial.distance import cdist
 from scipy.special import logit
+from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid, NearestNeighbors
-from sklearn.svm import SVC
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 from gridcomb import combiner
 from gridcomb.combiners import ordering, ranks, stackers
@@ -207,28 +209,28 @@ def test_linear_regression_is_least_squares_squeezed_into_the_unit_interval():
     close(found("linear-regression"), (scores - low) / (high - low), atol=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("name", "options", "reference"),
-    [
-        ("stack-svm-linear", {"C": 2}, SVC(kernel="linear", C=2)),
-        ("stack-svm-rbf", {"C": 2, "sigma": 0.5}, SVC(gamma=2, C=2)),
-    ],
-)
-def test_stacked_svms_are_one_against_all_machines(name, options, reference):
-    expected = [reference.fit(flat(P), j == Y).decision_function(flat(NEW)) for j in CLASSES]
-    close(logit(found(name, **options)).T, expected, atol=0.02)
+def test_the_linear_stacker_is_liblinear_s():
+    reference = LinearSVC(C=2, tol=1e-8).fit(flat(P), Y)
+    close(logit(found("stack-svm-linear", C=2)), reference.decision_function(flat(NEW)), atol=0.1)
+
+
+def test_the_gaussian_stacker_is_liblinear_s_on_the_kernel_s_features():
+    few, y = P[::4], Y[::4]  # all of them are landmarks
+    model = make_pipeline(Nystroem(gamma=2, n_components=len(y)), LinearSVC(C=2, tol=1e-8))
+    expected = model.fit(flat(few), y).decision_function(flat(NEW))
+    close(logit(supports("stack-svm-rbf", few, y, NEW, C=2, sigma=0.5)), expected, atol=0.1)
 
 
 def test_stacked_logistic_regression_works_on_log_supports():
     def logs(profiles):
-        return 1 - np.log(flat(profiles).clip(stackers.LOG_FLOOR)) / np.log(stackers.LOG_FLOOR)
+        return 1 - np.log(flat(profiles).clip(1e-6)) / np.log(1e-6)
 
     reference = LogisticRegression(C=3, tol=1e-10, max_iter=1000).fit(logs(P), Y)
     close(found("stack-logistic", C=3), reference.predict_proba(logs(NEW)), atol=2e-3)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
-@pytest.mark.parametrize("name", [rule.name for rule in stackers.RULES])
+@pytest.mark.parametrize("name", [rule.name for rule in stackers.RULES if not rule.needs])
 def test_a_stacker_learns_to_reverse_members_that_mislead(name, n_classes):
     (profiles, y), (new, new_y) = (noisy_profiles(400, 3, n_classes, seed=s) for s in (0, 1))
     rule = combiner(name).fit(np.roll(profiles, 1, axis=2), y)

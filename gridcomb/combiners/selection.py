@@ -1,0 +1,145 @@
+"""Weighted means whose weights are never negative, and are often zero: members are selected."""
+
+from functools import partial
+
+import numpy as np
+from pydantic import Field
+
+from gridcomb.combiners.arrays import EPS, MEMBER, Labels, Profiles, normalised, one_hot, truths
+from gridcomb.combiners.effort import MEMBERS, work
+from gridcomb.combiners.objectives import Objective, Weights, error_products, objective, row_weights
+from gridcomb.combiners.rule import Rule, with_seed
+from gridcomb.combiners.weights import check_weights, member_losses, ridged, weighted_sum
+from gridcomb.metrics.table import Metric
+from gridcomb.options import Options
+from gridcomb.splitting import deal_folds
+
+
+class Rounds(Options):
+    rounds: int = Field(default=50, ge=1, le=10_000)
+
+
+class Pruning(Rounds):
+    keep: float = Field(default=0.5, gt=0, le=1)
+
+
+class Bagging(Rounds):
+    bags: int = Field(default=10, ge=1, le=1000)
+
+
+def best_member(
+    profiles: Profiles, y: Labels, metric: Metric, sample_weight: Weights = None
+) -> np.ndarray:
+    """All weight on the least loss; among equals, on the least squared error."""
+    losses = member_losses(profiles, y, metric, sample_weight)
+    best = np.flatnonzero(losses <= losses.min() + EPS)
+    squared = [error_products(profiles[:, i : i + 1], y, sample_weight).item() for i in best]
+    return one_hot(best[[np.argmin(squared)]], len(losses))[0]
+
+
+def greedy_selection(
+    profiles: Profiles, y: Labels, rounds: int, metric: Metric, sample_weight: Weights = None
+) -> np.ndarray:
+    loss = objective(profiles, y, metric, sample_weight)
+    return _select(loss, np.ones(profiles.shape[MEMBER], bool), rounds)
+
+
+def pruned_selection(
+    profiles: Profiles,
+    y: Labels,
+    rounds: int,
+    keep: float,
+    metric: Metric,
+    sample_weight: Weights = None,
+) -> np.ndarray:
+    """Among many members, some poor ones would be picked by luck alone."""
+    loss = objective(profiles, y, metric, sample_weight)
+    alone = loss(np.zeros(profiles.shape[MEMBER]))
+    worst_kept = np.sort(alone)[int(np.ceil(keep * len(alone))) - 1]
+    return _select(loss, alone <= worst_kept, rounds)
+
+
+def bagged_selection(
+    profiles: Profiles,
+    y: Labels,
+    rounds: int,
+    bags: int,
+    seed: int,
+    metric: Metric,
+    sample_weight: Weights = None,
+) -> np.ndarray:
+    """The mean of selections on random halves of the rows, which follows their luck less."""
+    weights, rng = np.zeros(profiles.shape[MEMBER]), np.random.default_rng(seed)
+    for bag in range(bags):
+        if bag % 2 == 0:  # each division gives two bags, so that all rows count alike
+            halves = deal_folds(y, 2, rng)
+        rows = np.flatnonzero(halves == bag % 2) if len(y) > 1 else [0]
+        given = None if sample_weight is None else sample_weight[rows] + EPS
+        weights += greedy_selection(profiles[rows], y[rows], rounds, metric, given)
+    return weights / bags
+
+
+def non_negative_weights(
+    profiles: Profiles, y: Labels, metric: Metric, sample_weight: Weights = None
+) -> np.ndarray:
+    """Least squares against one-hot labels, with no weight below 0; then scaled to sum to 1."""
+    from scipy.optimize import nnls
+
+    weights = row_weights(profiles, y, metric, sample_weight)
+    right = np.average(truths(profiles, y), 0, weights)
+    gram = error_products(profiles, y, weights) + right + right[:, None] - 1
+    root = np.linalg.cholesky(ridged(gram) + EPS * np.eye(len(gram)))
+    found = nnls(root.T, np.linalg.solve(root, right))[0]
+    return normalised(found if found.max() > EPS else np.ones(len(found)))
+
+
+def _select(loss: Objective, allowed: np.ndarray, rounds: int) -> np.ndarray:
+    """Add the member that helps most, with replacement, and keep the best team on the way."""
+    picks = np.zeros(len(allowed))
+    best, least = picks, np.inf
+    for size in range(1, rounds + 1):
+        losses = np.where(allowed, loss(picks), np.inf)
+        member = np.argmax(losses <= losses.min() + 1e-14 * abs(losses.min()))
+        picks[member] += 1
+        if losses[member] < least * (1 - EPS):
+            best, least = picks / size, losses[member]
+    return best
+
+
+_row = partial(
+    Rule,
+    supports=weighted_sum,
+    family="selection",
+    thesis=False,
+    aims=True,
+    weights=np.asarray,
+    check=check_weights,
+    limits=(MEMBERS,),
+    effort=work(0.002, values=12),
+)
+RULES = [
+    _row("single-best", fit=best_member, summary="The best member alone", limits=()),
+    _row(
+        "greedy-selection",
+        fit=greedy_selection,
+        summary="Forward selection with replacement",
+        options=Rounds(),
+    ),
+    _row(
+        "pruned-selection",
+        fit=pruned_selection,
+        summary="Forward selection among the better members",
+        options=Pruning(),
+    ),
+    _row(
+        "bagged-selection",
+        fit=bagged_selection,
+        summary="The mean of forward selections on halves of the rows",
+        tune=with_seed,
+        options=Bagging(),
+        effort=work(0.02, values=50, memory={"values": 2}),
+    ),
+    _row(
+        "stack-non-negative", fit=non_negative_weights, summary="Least squares, no weight below 0"
+    ),
+]
