@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -50,6 +51,7 @@ class Size(NamedTuple):
     width: int
     n_classes: int
     folds: int  # of cross-validation; else 1
+    hardness: float | None = None  # from the type's trial fit, where one was made
 
 
 class Cost(NamedTuple):
@@ -85,7 +87,8 @@ class ClassifierType:
 
     With `refit`, the validation rows join the training rows once they have done their job. A type
     that has a cheaper way to its validation outputs than a fit for each fold gives
-    `finish(training, options, results of its steps)`.
+    `finish(training, options, results of its steps)`. One that can refit without a new search
+    gives `refit(training, options, the classifier of finish, threads=...)`.
     """
 
     summary: str
@@ -99,6 +102,41 @@ class ClassifierType:
     cost: Callable[[Any, Size], Cost] = _usual_cost  # of what its steps leave to do
     steps: Callable[[Any, Size], Sequence[Step]] | None = None
     finish: Callable[[Training, Any, Sequence[Any]], Validated] | None = None
+    refit: Callable[..., Classifier] | None = None
+    trial: Callable[[Training, Any], float] | None = None  # a small fit, for `Size.hardness`
     pairwise: Callable[[Any], bool] | None = None  # whether its classifiers have `pairs(X)`
     images: bool = False  # it takes images, and computes its own features
     builtin: bool = True  # or else it is the user's code, which no file can hold
+
+
+def validating_type(
+    summary: str,
+    validate: Callable[..., Validated],
+    refit: Callable[..., Classifier],
+    options: Options,
+    cost: Callable[[Any, Size], Cost],
+) -> ClassifierType:
+    """A type whose every fit, `validate(training, options, threads)`, gives validation outputs."""
+    fit, finish = partial(_fit, validate, refit), partial(_finish, validate)
+    return ClassifierType(summary, fit, options, cost=cost, finish=finish, refit=refit)
+
+
+def _fit(
+    validate: Callable[..., Validated],
+    on_all_rows: Callable[..., Classifier],
+    training: Training,
+    options: Any,
+    *,
+    refit: bool = False,
+    threads: int = 1,
+) -> Classifier:
+    classifier = validate(training, options, threads).classifier
+    if refit and training.folds is None:
+        return on_all_rows(training, options, classifier, threads=threads)
+    return classifier
+
+
+def _finish(
+    validate: Callable[..., Validated], training: Training, options: Any, results: Sequence[Any]
+) -> Validated:
+    return validate(training, options, 1)

@@ -22,7 +22,9 @@ from gridcomb.metrics.table import ERROR, Metric
 from gridcomb.options import Options
 
 CLASSIFIERS = {
-    "svm": svm_type("Gaussian SVM, one search for all pairs", strategy="ovo", sharing="shared"),
+    "svm": svm_type(
+        "Gaussian SVM, one search for all pairs", strategy="ovo", sharing="shared", search="halving"
+    ),
     "svm-rbf": svm_type("Gaussian SVM, one against all"),
     "svm-rbf-ovo": svm_type("Gaussian SVM, one against one", strategy="ovo"),
     "svm-rbf-ecoc": svm_type("Gaussian SVM, error-correcting code", strategy="ecoc"),
@@ -86,16 +88,27 @@ class Learner:
     def fit(self, training: Training, *, refit: bool = False, threads: int = 1) -> Classifier:
         return self.type.fit(training, self.options, refit=refit, threads=threads)
 
-    def finish(self, training: Training, results: Sequence[Any] = ()) -> Validated:
+    def refit(self, training: Training, classifier: Classifier, threads: int = 1) -> Classifier:
+        """The classifier that `finish` gave, once the validation rows join the training rows."""
+        if self.type.refit is None:
+            return self.fit(training, refit=True, threads=threads)
+        if training.folds is not None:  # it has learnt from every row already
+            return classifier
+        return self.type.refit(training, self.options, classifier, threads=threads)
+
+    def finish(
+        self, training: Training, results: Sequence[Any] = (), threads: int = 1
+    ) -> Validated:
         """The classifier and its validation profiles, given the results of the type's steps."""
         if self.type.finish is not None:
             return self.type.finish(training, self.options, results)
-        classifier = self.fit(training)
+        classifier = self.fit(training, threads=threads)
         if training.folds is None:
             return Validated(classifier, classifier.profiles(training.X_val))
         profiles = np.empty((len(training.y), training.n_classes))
         for kept, held in training.parts():
-            profiles[held] = self.fit(training.only(kept)).profiles(take(training.X, held))
+            fitted = self.fit(training.only(kept), threads=threads)
+            profiles[held] = fitted.profiles(take(training.X, held))
         return Validated(classifier, profiles)
 
 
