@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gridcomb.blas import one_blas_thread
 from gridcomb.cluster.launch import Launch, Work, launcher
@@ -43,6 +43,8 @@ def run(
     workers: int | None = None,
     cluster: Place | None = None,
     progress: bool | None = None,
+    metric: str | None = None,
+    costs: Any = None,
 ) -> "xr.Dataset":
     """Run a grid, or resume it, and return its results.
 
@@ -55,10 +57,11 @@ def run(
     workers : how many to start in all; by default, what `cluster` says or one for each core
     cluster : a cluster file, a scheduler file or a scheduler's address
     progress : whether to show it on stderr; by default, in a terminal
+    metric, costs : in place of the grid's own
 
     A cell that fails is logged and NaN; `attrs["failures"]` lists the causes.
     """
-    grid = Grid.of(grid)
+    grid = Grid.of(grid).with_metric(metric, costs)
     launch = launcher(client, workers, cluster)
     _, plan, store = prepare(grid, out, data)
     return run_plan(plan, store, launch, sys.stderr.isatty() if progress is None else progress)

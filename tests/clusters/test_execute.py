@@ -98,5 +98,9 @@ def test_several_plans_give_the_results_that_each_gives_alone(bench):
         assert_undisturbed(results)
 
 
+def test_run_takes_a_metric_in_place_of_the_grids(bench):
+    assert bench.run(metric="balanced-error").attrs["metric"] == "balanced-error"
+
+
 def test_a_store_in_memory_gets_threads_whatever_the_work(bench):
     assert_undisturbed(gridcomb.run(bench.grid(), f"memory://{bench.folder.name}"))
