@@ -62,3 +62,13 @@ def problem(name, rows, noise=0.0):
     rng, classes = np.random.default_rng(0), y.max() + 1
     shift = (rng.random(rows) < noise) * rng.integers(1, classes, rows)
     return Problem(scale(X[:rows]), (y[:rows] + shift) % classes, scale(X[held]), y[held])
+
+
+def overlapping(rows, width=20, classes=3, deviation=0.45):
+    """Each class is four unit Gaussians whose centres lie close. 10,000 more rows evaluate."""
+    rng = np.random.default_rng(0)
+    centres = rng.normal(0, deviation, (classes, 4, width))
+    y = rng.integers(classes, size=rows + 10_000)
+    X = centres[y, rng.integers(4, size=len(y))] + rng.normal(size=(len(y), width))
+    X = X.astype(np.float32)
+    return Problem(X[:rows], y[:rows], X[rows:], y[rows:])
