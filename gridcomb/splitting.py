@@ -28,6 +28,7 @@ class Split:
     y_validation: np.ndarray
     groups: np.ndarray | None = None  # of the validation rows
     folds: np.ndarray | None = None
+    train_groups: np.ndarray | None = None
 
 
 def stratified_order(y: np.ndarray, seed: Seed) -> np.ndarray:

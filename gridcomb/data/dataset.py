@@ -156,12 +156,20 @@ class Dataset:
     ids: np.ndarray | None = None  # of each row: its id, its file's name, or else its line
     where: str = "data"  # the training source, for messages
     labelled: np.ndarray | None = None  # a mask over the training source's rows, if any lack labels
+    test_sets: dict[str, int] = field(default_factory=dict)  # sizes, in order, if there are several
+    published: list[np.ndarray] | None = None  # the test rows of each split that came with the data
 
     @cached_property
     def digest(self) -> str:
         """SHA-256 of all content."""
         sha = hashlib.sha256(repr((self.n_test, self.classes.tolist(), [*self.views])).encode())
-        for array in (self.y, self.groups, self.images, *self.views.values()):
+        for array in (
+            self.y,
+            self.groups,
+            self.images,
+            *self.views.values(),
+            *(self.published or ()),
+        ):
             sha.update(repr(None if array is None else (array.dtype.str, array.shape)).encode())
             if array is not None:
                 sha.update(np.ascontiguousarray(array).data)

@@ -9,6 +9,7 @@ from gridcomb.data.beside import read_beside
 from gridcomb.data.dataset import Columns, Layout, Part
 from gridcomb.data.identifiers import has_non_features
 from gridcomb.data.picture_labels import labelled
+from gridcomb.data.published import published_splits
 from gridcomb.data.readers.arrays import Bundle
 from gridcomb.data.readers.sources import Hints, bundle, is_path, open_source
 from gridcomb.data.rows import Rows, common, gather
@@ -23,9 +24,10 @@ def read_training(source: Any, spec: DataSpec) -> Rows:
         given = _views(spec.views or {})
     else:
         given = bundle(source, where, spec.label, spec.groups)
-    opened = {
+    opened: dict[str, Any] = {
         name: open_source(item, _place(where, name, given), hints)
         for name, item in given.sources.items()
+        if not (isinstance(spec.splits, str) and name == spec.splits)
     }
     labels = _values(given.labels, where)
     column = spec.label if isinstance(spec.label, str | int) and labels is None else None
@@ -33,16 +35,16 @@ def read_training(source: Any, spec: DataSpec) -> Rows:
         labels = _beside(spec.label, "label", hints)
     if labels is None:
         opened = {name: _with_labels(item, hints, column, None) for name, item in opened.items()}
-    named = bool(spec.ignore or spec.keep) or column is not None
     arrays = {name: item for name, item in opened.items() if isinstance(item, Part)}
-    by_name = named and len(arrays) == len(opened)
+    named = (spec.ignore or spec.keep or column is not None) and len(arrays) == len(opened)
     pixels = spec.image_shape is not None or spec.name is not None
-    tables = {
-        name: item
-        for name, item in opened.items()
-        if name not in arrays
-        or (_is_matrix(item) and (by_name or (not pixels and has_non_features(item.values))))
-    }
+
+    def needs_roles(part: Part) -> bool:
+        return _is_matrix(part) and bool(
+            named or (not pixels and has_non_features(np.asarray(part.values)))
+        )
+
+    tables = {n: item for n, item in opened.items() if n not in arrays or needs_roles(item)}
     if not tables and (spec.ignore or spec.keep):
         raise InputError(f"{where}: this is not a table, so `ignore` and `keep` do not apply")
     if tables:
@@ -52,7 +54,8 @@ def read_training(source: Any, spec: DataSpec) -> Rows:
     if isinstance(spec.groups, ColumnFile):
         beside = _beside(spec.groups, "group", hints)
         groups = beside if len(beside) == len(next(iter(opened.values()))) else groups
-    return gather(opened, labels, groups, given.notes)  # type: ignore[arg-type]
+    rows = gather(opened, labels, groups, given.notes)
+    return rows._replace(splits=published_splits(spec, given.arrays, rows.size))
 
 
 def read_later(source: Any, layout: Layout, where: str, spec: DataSpec | None = None) -> Rows:
@@ -65,8 +68,8 @@ def read_later(source: Any, layout: Layout, where: str, spec: DataSpec | None = 
     elif isinstance(source, dict) and set(source) == set(wanted):
         given = _views(source)
     else:
-        names = (spec.label, spec.groups) if spec else (None, None)
-        given = bundle(source, where, *names, [one.count for one in layout.sources.values()])
+        label, groups = (spec.label, spec.groups) if spec else (None, None)
+        given = bundle(source, where, label, groups, [one.count for one in layout.sources.values()])
     if len(wanted) == len(given.sources) == 1:
         given = given._replace(sources={wanted[0]: next(iter(given.sources.values()))})
     if missing := [name for name in wanted if name not in given.sources]:

@@ -19,6 +19,7 @@ class Rows(NamedTuple):
     labels: np.ndarray | None  # masked where a row has none
     groups: np.ndarray | None
     notes: tuple[str, ...] = ()
+    splits: np.ndarray | None = None  # a mask (split, row) of test rows
 
     @property
     def size(self) -> int:
@@ -33,7 +34,8 @@ class Rows(NamedTuple):
     def take(self, rows: np.ndarray) -> "Rows":
         labels, groups = (None if v is None else v[rows] for v in (self.labels, self.groups))
         parts = {name: part.take(rows) for name, part in self.parts.items()}
-        return self._replace(parts=parts, labels=labels, groups=groups)
+        splits = None if self.splits is None else self.splits[:, rows]
+        return self._replace(parts=parts, labels=labels, groups=groups, splits=splits)
 
 
 def gather(

@@ -28,6 +28,8 @@ class DataSpec(Options):
     name: str | None = None
     train: Any = None
     test: Any = None
+    tests: dict[str, Any] | None = None  # several test sets, by name
+    splits: Any = None  # each split's test rows: an array's name, a file, the values, or False
     views: dict[str, Any] | None = None  # a source each; beside `train`, groups of its columns
     test_views: dict[str, Any] | None = None
     label: Any = None  # a column, a ColumnFile or the values themselves; likewise `groups`
@@ -74,9 +76,22 @@ class DataSpec(Options):
             raise ValueError("give either `name` or your own `train` and `test`, not both")
         if self.test_views and (self.test is not None or not self.view_sources):
             raise ValueError("`test_views` goes with one file per view, in place of `test`")
+        if self.tests and (self.test is not None or self.test_views):
+            raise ValueError("give `tests` in place of `test` or `test_views`")
+        if self.tests and any(
+            one.test for one in (self.label, self.groups) if isinstance(one, ColumnFile)
+        ):
+            raise ValueError("each of `tests` must hold its own labels and groups")
+        published = self.splits is not None and self.splits is not False
+        if published and (self.has_test or self.resampling != "holdout"):
+            raise ValueError("`splits` gives the test rows, in place of a test set or `resampling`")
         if self.views and self.image_shape:
             raise ValueError("give either `views` or `image_shape`, not both")
         return self
+
+    @property
+    def has_test(self) -> bool:
+        return self.test is not None or bool(self.tests or self.test_views)
 
     @property
     def view_sources(self) -> bool:
@@ -98,13 +113,15 @@ class DataSpec(Options):
                 return (base / os.path.expanduser(value)).absolute()  # noqa: PTH111
             return value
 
-        keys = ["train", "test", "test_views", *["views"] * self.view_sources]
+        keys = ["train", "test", "tests", "test_views", *["views"] * self.view_sources]
         update = {key: place(getattr(self, key)) for key in keys}
         for key in ("label", "groups"):
             value = getattr(self, key)
             if isinstance(value, str) and Path(value).suffix and place(value).is_file():
                 value = ColumnFile(file=Path(value))
             update[key] = place(value) if isinstance(value, ColumnFile) else value
+        if isinstance(self.splits, str | os.PathLike) and place(self.splits).is_file():
+            update["splits"] = place(self.splits)
         return self.model_copy(update=update)
 
     def describe(self) -> dict[str, Any]:

@@ -25,6 +25,14 @@ def split(dataset: Dataset, spec: DataSpec, seed: int, repeat: int = 0) -> list[
         )
     if dataset.n_test:
         parts = iter([(np.arange(n), np.arange(n, len(dataset.y)))])
+    elif dataset.published and spec.resampling == "holdout":
+        if repeat >= len(dataset.published):
+            raise InputError(
+                f"{dataset.where}: it comes with {len(dataset.published)} splits, so `repeats` can "
+                "be no more; `splits = false` draws new ones"
+            )
+        test = dataset.published[repeat]
+        parts = iter([(np.delete(np.arange(n), test), test)])
     else:
         _require(dataset, np.arange(n), LEAST_TESTED, "for training, validation and test")
         parts = _resample(dataset, spec, rng)
@@ -52,7 +60,10 @@ def _split_of(
     if groups is None and len(np.unique(validation)) < len(validation):
         groups = validation  # a bootstrap's copies
     folds = deal_folds(y[train], k, None, groups) if k else None
-    return Split(train, validation, test, y[train], y[validation], groups, folds)
+    train_groups = None if dataset.groups is None else dataset.groups[train]
+    if train_groups is None and len(np.unique(train)) < len(train):
+        train_groups = train
+    return Split(train, validation, test, y[train], y[validation], groups, folds, train_groups)
 
 
 def _units(dataset: Dataset, rows: np.ndarray) -> Units:

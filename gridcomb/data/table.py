@@ -1,6 +1,6 @@
 """A table whose columns have no roles yet, and their conversion to numbers and labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -131,21 +131,8 @@ class Table:
 
         if distinct.dtype == object and not self.typed:
             names = [name_of(value) for value in distinct]
-            for i in (i for i, name in enumerate(names) if "\n" in name):
-                raise InputError(
-                    f"{place(i)}: the {kind} runs over several lines; is a quote open?"
-                )
-            last = names[codes[-1]] if codes[-1] >= 0 else ""
-            cut = self.open_end and column == self.width - 1 and np.sum(codes == codes[-1]) == 1
-            whole = [
-                name for name in names if cut and last and name.startswith(last) and name != last
-            ]
-            if whole and np.median(self.columns[column].counts) > 3:
-                raise InputError(
-                    f"{place(codes[-1])}: {last!r} looks like {whole[0]!r} cut off; "
-                    "if the file is whole, end its last line"
-                )
-            distinct = np.where(_stand_for_none(names), None, distinct)
+            self._refuse_damage(column, names, kind, place)
+            distinct = np.where(_stand_for_none(names), "", distinct)
         found = as_labels(distinct, self.where, place, kind, self.typed, optional=True)
         unknown = np.append(np.ma.getmaskarray(found), True)[codes]
         values = np.ma.getdata(found)[codes] if len(found) else np.zeros(len(self), int)
@@ -155,6 +142,24 @@ class Table:
             return np.ma.array(values, mask=unknown)
         row = int(unknown.argmax())
         raise InputError(f"{self.place(row)}, {self.title(column)}: the {kind} is missing")
+
+    def _refuse_damage(
+        self, column: int, names: list[str], kind: str, place: Callable[[int], str]
+    ) -> None:
+        """Faults in a file that would otherwise pass for one more class."""
+        for i, name in enumerate(names):
+            if "\n" in name:
+                raise InputError(
+                    f"{place(i)}: the {kind} runs over several lines; is a quote open?"
+                )
+        counts, last = self.columns[column].counts, self.columns[column].distinct[0][-1]
+        if self.open_end and column == self.width - 1 and last >= 0 and counts[last] == 1:
+            whole = [name for name in names if name.startswith(names[last]) and name != names[last]]
+            if whole and names[last] and np.median(counts) > 3:
+                raise InputError(
+                    f"{place(last)}: {names[last]!r} looks like {whole[0]!r} cut off; "
+                    "if the file is whole, end its last line"
+                )
 
 
 def refuse(problems: Sequence[str]) -> None:

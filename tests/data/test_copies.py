@@ -58,6 +58,8 @@ def test_a_few_copies_merge_the_groups_that_hold_them():
     groups = read((X, np.arange(300) % 2), groups=np.arange(300) // 30).groups
     assert groups[0] == groups[299] and len(set(groups)) == 9
     assert len(set(read((X, np.arange(300) % 2)).groups)) == 299
+    X[::30] = X[0]
+    assert len(set(read((X, np.arange(300) % 2), groups=np.arange(300) // 30).groups)) == 10
 
 
 def test_test_rows_that_occur_in_training_are_counted():

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from tokenize import TokenError
+from types import MappingProxyType
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from gridcomb.data.readers.files import DAMAGE, unreadable
 from gridcomb.errors import InputError, unknown
 
 LABEL_NAMES = ("class", "label", "target", "labels", "y")  # the surest first
+SPLITS_NAME = "test"
 _SAMPLE_NAMES = ("x", "images", "data")
 _LARGEST_SINGLE = np.float64(1e15)
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -27,6 +29,7 @@ class Bundle(NamedTuple):
     labels: np.ndarray | None = None
     groups: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    arrays: Mapping[str, Any] = MappingProxyType({})  # all that came together, by name
 
 
 def load_numpy(path: Path) -> np.ndarray | dict[str, np.ndarray]:
@@ -82,11 +85,11 @@ def unbundle(items: Mapping[Any, Any], where: str, label: Any, groups: Any) -> B
     labels, group_names = take(label, LABEL_NAMES, "label"), take(groups, ("groups",), "group")
     main = [lower[name] for name in _SAMPLE_NAMES if name in lower and lower[name] in items]
     if main:
-        return Bundle({"raw": items[main[0]]}, labels, group_names)
-    tables = {key: value for key, value in items.items() if _is_table(value)}
+        return Bundle({"raw": items[main[0]]}, labels, group_names, arrays=items)
+    tables = {key: value for key, value in items.items() if _is_table(value) and key != SPLITS_NAME}
     if not tables:
         raise InputError(f"{where}: expected an array named X or images, and one named y")
-    return Bundle(tables, labels, group_names)
+    return Bundle(tables, labels, group_names, arrays=items)
 
 
 def _is_table(value: Any) -> bool:

@@ -91,7 +91,9 @@ def _count_delimiters(text: bytes, offset: int, delimiter: str) -> int:
 def _frame(text: bytes, offset: int, form: Form, top: list[Row]) -> pd.DataFrame:
     raw_width = max(form.width, *(row.raw for row in top))
     words: dict[int, Any] = {}
-    for i, cells in enumerate(zip_longest(*(row.cells for row in top), fillvalue="")):
+    for i, cells in enumerate(
+        zip_longest(*(row.cells for row in top[:: len(top) // 40 + 1]), fillvalue="")
+    ):
         distinct = set(cells).difference(_HOLES)
         if form.decimal == form.delimiter or any(
             _KEEP_AS_TEXT.fullmatch(c) or not is_number(c) for c in distinct
