@@ -15,6 +15,8 @@ from gridcomb.classifiers.forest import forest_type
 from gridcomb.classifiers.knn import KNN
 from gridcomb.classifiers.logistic import LOGISTIC
 from gridcomb.classifiers.mlp import MLP
+from gridcomb.classifiers.svm.crammer_singer import CRAMMER_SINGER
+from gridcomb.classifiers.svm.low_rank import APPROXIMATE
 from gridcomb.classifiers.svm.steps import svm_type
 from gridcomb.classifiers.training import Training, take
 from gridcomb.errors import InputError, unknown
@@ -31,6 +33,8 @@ CLASSIFIERS = {
     "svm-linear": svm_type("linear SVM, one against all", kernel="linear"),
     "svm-poly": svm_type("polynomial SVM, one against all", kernel="poly"),
     "svm-sigmoid": svm_type("sigmoid SVM, one against all", kernel="sigmoid"),
+    "svm-approximate": APPROXIMATE,
+    "svm-crammer-singer": CRAMMER_SINGER,
     "mlp": MLP,
     "forest": forest_type("random forest"),
     "extra-trees": forest_type("extremely randomised trees", splitter="random", max_features=0.5),
