@@ -14,6 +14,8 @@ from gridcomb.data.rows import Rows
 from gridcomb.data.spec import ColumnFile, DataSpec
 from gridcomb.errors import InputError
 
+_FEW_COPIES = 0.05  # of the rows
+
 
 def with_groups(sets: list[Rows], spec: DataSpec) -> list[Rows]:
     """The training set and the test sets. Groups given as one list may run on through them all."""
@@ -84,7 +86,12 @@ def with_copies(dataset: Dataset, said: list[str]) -> Dataset:
     if dataset.groups is not None:
         groups = copies.merged(dataset.groups, groups)
         if np.bincount(groups[:n]).max() > max(n / 2, np.bincount(dataset.groups[:n]).max()):
-            # Rows that most groups have in common give none of them away.
+            if repeated.sum() > _FEW_COPIES * n:
+                raise InputError(
+                    f"{dataset.where}: {found}, and they run across most of the `groups`, so no "
+                    "split keeps both together; remove the copies, or leave out `groups`"
+                )
+            # A few rows that unrelated groups have in common are the same by chance.
             said.append(f"{found}, but they occur across most groups, so `groups` alone decides.")
             return dataset
     said.append(f"{found}; copies are kept together wherever rows are split.")

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
 from gridcomb.data.splits import cross_validated, split
-from tests.data.helpers import read
+from tests.data.helpers import read, refusal
 
 RNG = np.random.default_rng(0)
 NOISE = {
@@ -60,6 +60,8 @@ def test_a_few_copies_merge_the_groups_that_hold_them():
     assert len(set(read((X, np.arange(300) % 2)).groups)) == 299
     X[::30] = X[0]
     assert len(set(read((X, np.arange(300) % 2), groups=np.arange(300) // 30).groups)) == 10
+    X[100:] = X[np.random.default_rng(0).integers(100, size=200)]
+    assert "run across" in refusal(read, (X, np.arange(300) % 2), groups=np.arange(300) // 30)
 
 
 def test_test_rows_that_occur_in_training_are_counted():

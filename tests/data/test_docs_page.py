@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.io import savemat
 from sklearn.datasets import dump_svmlight_file, load_iris
 
 from gridcomb.data.limits import LIMITS
 from gridcomb.grid.spec import Grid
 from gridcomb.grid.study import study_of
-from tests.data.helpers import idx_bytes, letter, letter_folders, write
+from tests.data.helpers import idx_bytes, letter, write
 
 PAGE = (Path(__file__).parents[2] / "docs" / "data.md").read_text("utf-8")
 BLOCKS = re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)
@@ -25,12 +26,12 @@ def write_examples(folder):
     tables = {
         "flowers.csv": flowers,
         "flowers-test.csv.gz": flowers[::5],
+        "flowers-autumn.csv": flowers[1::5],
         "patients.csv": flowers.assign(patient=np.arange(150) % 25),
         "shape.csv": flowers.iloc[:, 2:],
         "shape-test.csv": flowers.iloc[::5, 2:],
         "texture.csv": flowers.iloc[:, :2],
         "texture-test.csv": flowers.iloc[::5, :2],
-        "pixels.csv": pd.DataFrame(np.column_stack([[0, 1] * 30, images.reshape(60, -1) // 16])),
     }
     for name, table in tables.items():
         table.to_csv(folder / name, index=False)
@@ -43,7 +44,7 @@ def write_examples(folder):
     np.savez(folder / "samples.npz", X=X, y=y)
     write(folder / "train-images-idx3-ubyte.gz", gzip.compress(idx_bytes(images)))
     write(folder / "train-labels-idx1-ubyte", idx_bytes([0, 1] * 30))
-    letter_folders(folder / "letters", copies=30)
+    savemat(folder / "leaves.mat", {"X": X, "y": y})
     return folder
 
 
