@@ -20,12 +20,13 @@ from gridcomb.cli.options import (
     parse_costs,
     reading,
 )
-from gridcomb.cli.printing import note, print_table, size_text, time_text
+from gridcomb.cli.printing import note, size_text
 
 if TYPE_CHECKING:
     import xarray as xr
 
     from gridcomb.grid.spec import Grid
+    from gridcomb.grid.suite import Suite
 
 GridOrData = Annotated[
     str, Argument(metavar="[GRID]", help="A grid file, a shipped grid, or a data file or folder.")
@@ -34,14 +35,6 @@ Out = Annotated[
     str | None, Option(metavar="DIR", help="The run's folder or address.  [default: runs/NAME]")
 ]
 Workers = Annotated[int | None, Option(min=1, metavar="N", help="[default: one for each core]")]
-AXES = {
-    "repeat": "repeat",
-    "classifier": "classifier",
-    "train_size": "training size",
-    "ensemble": "ensemble",
-    "combiner": "combiner",
-    "combiner_size": "combiner size",
-}
 
 
 def run(
@@ -63,21 +56,29 @@ def run(
     metric: MetricName = None,
     costs: Costs = None,
 ) -> None:
-    """Run a grid, or resume it."""
+    """Run a grid or a suite, or resume it."""
+    from gridcomb.cluster.launch import launcher
+    from gridcomb.grid import PRELOAD
+
+    launch = launcher(None, workers, cluster, head_start=PRELOAD)  # workers import meanwhile
+    from gridcomb.grid.runner import prepare, run_plan, save_grid
+    from gridcomb.grid.suite import Suite, run_suite
+
     given = reading(test, label, groups, header, ignore, keep, image_shape)
     grid, from_data = _grid(source, given)
     grid = grid.with_metric(metric, parse_costs(costs))
-    from gridcomb.grid.runner import launcher, prepare, run_plan, save_grid
-
-    launch = launcher(None, workers, cluster)
-    study, plan, store = prepare(grid, out, data)
-    note(study.dataset.summary)
-    if from_data:
-        note(f"The grid is saved as {save_grid(study.grid, plan, store)}")
-    results = run_plan(plan, store, launch, progress=True)
+    if isinstance(grid, Suite):
+        results = run_suite(*grid.prepare(out, data), launch, progress=True)
+    else:
+        study, plan, store = prepare(grid, out, data)
+        note(study.dataset.summary)
+        if from_data:
+            note(f"The grid is saved as {save_grid(study.grid, plan, store)}")
+        results = run_plan(plan, store, launch, progress=True)
+    folder = out or str(Path("runs", grid.name))
     fits = "{fits_computed:,} fits computed, {fits_reused:,} reused".format(**results.attrs)
-    note(f"{fits}; results in {out or Path('runs', grid.name)}")
-    _finish(store.address, results)
+    note(f"{fits}; results in {folder}")
+    _finish(folder, results)
 
 
 def plan(
@@ -98,30 +99,19 @@ def plan(
     given = reading(test, label, groups, header, ignore, keep, image_shape)
     grid, _ = _grid(source, given)
     grid = grid.with_metric(metric, parse_costs(costs))
-    from gridcomb.analysis.text import counted
-    from gridcomb.grid.plan.graph import chains, longest_chain
+    from gridcomb.cli.plan_table import print_cells, print_work
     from gridcomb.grid.runner import prepare
+    from gridcomb.grid.suite import Suite
 
-    study, plan, store = prepare(grid, out, data)
-    note(study.dataset.summary)
-    axes = [counted(n, AXES[axis]) for axis, n in study.axes().items() if n > 1]
-    print(": ".join(filter(None, [counted(study.cells, "cell"), " × ".join(axes)])))
-    stored = store.keys()
-    unwritten, pending = plan.pending(stored.__contains__)
-    rows: list[Any] = [("task", "in all", "stored", "to do", "work")]
-    for kind in dict.fromkeys(task.kind for task in plan.tasks.values()):
-        keys = {key for key, task in plan.tasks.items() if task.kind == kind}
-        left = [task.seconds for task in pending if task.kind == kind]
-        counts = len(keys), len(keys & stored), len(left)
-        rows.append((kind, *(f"{n:,}" for n in counts), time_text(sum(left))))
-    print()
-    print_table(rows, "<>>>>")
-    print(f"\nRough guesses. Work: {time_text(sum(task.seconds for task in pending))} on one core.")
-    disk = sum(task.size for task in pending) + plan.size_of(unwritten)
-    print(f"Memory: {size_text(plan.memory + 6e8)} for each worker. Disk: {size_text(disk)} more.")
-    if pending:
-        print(f"Longest chain: {time_text(max(chains(pending).values()))}")
-        print_table([("", time_text(t.seconds), t.label) for t in longest_chain(pending)], "<><")
+    if isinstance(grid, Suite):
+        plans = grid.prepare(out, data)[2]
+        print(f"{len(plans):,} data sets")
+    else:
+        study, plan, store = prepare(grid, out, data)
+        note(study.dataset.summary)
+        print_cells(study)
+        plans = {store: plan}
+    print_work(plans)
 
 
 def combine(
@@ -178,10 +168,11 @@ def clean(
     print(f"{'Would remove' if dry_run else 'Removed'} {count:,} artifacts, {size_text(size)}.")
 
 
-def _grid(source: str, given: dict[str, Any]) -> tuple["Grid", bool]:
+def _grid(source: str, given: dict[str, Any]) -> tuple["Grid | Suite", bool]:
     """The grid, and whether it was made up for a data file."""
     from gridcomb.errors import InputError
     from gridcomb.grid.spec import Grid, is_data
+    from gridcomb.grid.suite import Suite
 
     if is_data(source):
         return Grid.for_data(Path(source), **given), True
@@ -189,12 +180,13 @@ def _grid(source: str, given: dict[str, Any]) -> tuple["Grid", bool]:
         raise InputError(
             f"--{min(given).replace('_', '-')} goes with a data file; a grid has it under [data]"
         )
-    return Grid.of(source), False
+    return Suite.of(source) or Grid.of(source), False
 
 
 def _finish(folder: str, results: "xr.Dataset") -> None:
     from gridcomb.cli.gain_table import print_gain
 
-    print_gain(folder, results)
+    if "dataset" not in results.dims:
+        print_gain(folder, results)
     if results.attrs["failures"] or results.attrs["missing"]:
         raise Exit(1)

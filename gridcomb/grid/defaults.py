@@ -26,7 +26,7 @@ def with_protocol(grid: Grid, dataset: Dataset) -> Grid:
     one test set.
     """
     data, axes = grid.data, grid.grid
-    counted = any(size != "all" for size in axes.train_sizes or ())
+    counted = any(isinstance(size, int) for size in axes.train_sizes or ())
     designed = data.model_fields_set & {*PROTOCOL} or (axes.classifiers and counted)
     if designed or axes.cross_validation or dataset.images is not None or data.name:
         return grid
@@ -35,7 +35,11 @@ def with_protocol(grid: Grid, dataset: Dataset) -> Grid:
     folds = default_folds(rows)
     if folds is None or units < 2 * max(folds, data.folds):
         return grid
-    if not dataset.n_test and rows <= MOST_ALL_TESTED:
+    if (
+        not dataset.n_test
+        and getattr(dataset, "published", None) is None
+        and rows <= MOST_ALL_TESTED
+    ):
         data = data.model_copy(update={"resampling": "k-fold"})
     axes = axes.model_copy(update={"cross_validation": folds})
     return grid.model_copy(update={"data": data, "grid": axes})

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gridcomb.features.inputs import Inputs
 from gridcomb.features.sets import FeatureSet
 from gridcomb.models.member import Draw, Prepared, prepare
 from gridcomb.splitting import Split
@@ -23,6 +24,7 @@ class Subset(NamedTuple):
     sets: tuple[FeatureSet, ...]
     split: str
     draw: Draw
+    learnt: Any  # what the tables and the split hold beside a given test set, as keys
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -30,7 +32,8 @@ class Subset(NamedTuple):
 
     @property
     def recipe(self) -> Any:
-        return [self.tables, [one.encoding for one in self.sets], self.split, self.draw]
+        """Of the training set alone, so that another test set changes nothing."""
+        return [self.learnt, [one.encoding for one in self.sets], self.draw]
 
 
 class _Cache:
@@ -83,9 +86,9 @@ def prepared(store: Store, subset: Subset) -> Prepared:
     return _cache.get(subset, make, lambda one: 4 * (one.training.X.size + one.training.X_val.size))
 
 
-def test_input(store: Store, subset: Subset) -> np.ndarray:
+def test_input(store: Store, subset: Subset, encoders: Inputs) -> np.ndarray:
     rows = split(store, subset.split).test
-    return prepared(store, subset).inputs([values[rows] for values in _tables(store, subset)])
+    return encoders([values[rows] for values in _tables(store, subset)])
 
 
 def _tables(store: Store, subset: Subset) -> list[np.ndarray]:

@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from inspect import isfunction
 from typing import Any
 
 from gridcomb.combiners.combiner import Combiner
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.table import DEFAULT_RULES, GROUPS, RULES, combiner, combiner_names
-from gridcomb.errors import InputError, unknown
+from gridcomb.errors import InputError, about, unknown
 from gridcomb.grid.spec import Variants
+from gridcomb.importing import imported, is_import_path
 from gridcomb.metrics.table import Metric
 from gridcomb.store.keys import fingerprint
 
@@ -52,7 +54,7 @@ def _resolve(item: Any, variants: Variants) -> tuple[str, GridRule]:
     if not isinstance(item, str):
         rule = _rule(item, {}, "grid.combiners")
         return rule.base, rule
-    if item not in (valid := [*RULES, *variants, *GROUPS]):
+    if not is_import_path(item) and item not in (valid := [*RULES, *variants, *GROUPS]):
         raise InputError(f"grid.combiners: {unknown('combiner', item, valid)}")
     options = dict(variants.get(item, {}))
     return item, _rule(options.pop("base", item), options, f"combiners.{item}")
@@ -61,6 +63,10 @@ def _resolve(item: Any, variants: Variants) -> tuple[str, GridRule]:
 def _rule(base: Any, options: Mapping[str, Any], place: str) -> GridRule:
     if isinstance(base, Combiner):
         base, options = base.rule, {**base.options, **options}
+    if is_import_path(base) and base not in RULES:
+        options = dict(options)
+        with about(place):
+            base = _imported_rule(base, options.pop("fit", None))
     if not isinstance(base, str | Rule):
         raise InputError(f"{place}: expected a combiner's name, not {base!r}")
     for key in sorted(options.keys() & {"seed", "metric"}):
@@ -72,3 +78,15 @@ def _rule(base: Any, options: Mapping[str, Any], place: str) -> GridRule:
     rule = checked.rule
     ours = rule.builtin and RULES.get(rule.name) is rule
     return GridRule(rule.name, checked.options, None if ours else rule)
+
+
+def _imported_rule(path: str, fit_path: Any) -> Rule:
+    """A `Rule`, or the functions that `register_combiner` takes."""
+    found, fit = imported(path), None if fit_path is None else imported(str(fit_path))
+    if isinstance(found, Rule) and fit is None:
+        return found
+    if not all(isfunction(getattr(one, "py_func", one)) for one in (found, fit or found)):
+        raise InputError(f"{path!r}: expected a Rule, or Python functions for `base` and `fit`")
+    return Rule(
+        path, found, fit, family="own", summary="Your own rule", thesis=False, builtin=False
+    )

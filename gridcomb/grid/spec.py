@@ -16,13 +16,14 @@ from gridcomb.options import Options, read_toml
 SHIPPED = Path(__file__).parents[1] / "grids"
 PROTOCOL = ("validation", "validation_ratio", "resampling")
 Size = Annotated[int, Field(gt=0, strict=True)] | Literal["all"]
+Share = Annotated[float, Field(gt=0, le=1, strict=True)]
 Variants = dict[str, dict[str, Any]]
 
 
 class Axes(Options):
     """The [grid] table. What is left as None is chosen to suit the data."""
 
-    train_sizes: list[Size] | None = Field(None, min_length=1)
+    train_sizes: list[Size | Share] | None = Field(None, min_length=1)
     features: list[str] | None = Field(None, min_length=1)
     classifiers: list[Any] | None = Field(None, min_length=1)
     combiners: list[Any] | None = Field(None, min_length=1)
@@ -54,7 +55,7 @@ class Grid(Options):
 
     name: str = "grid"
     seed: int = Field(0, ge=0, strict=True)
-    repeats: int = Field(1, ge=1, le=1000, strict=True)
+    repeats: int | None = Field(None, ge=1, le=1000, strict=True)
     metric: str = "error"
     costs: Any = None
     data: DataSpec
@@ -63,6 +64,7 @@ class Grid(Options):
     features: Variants = Field(default_factory=dict)
     combiners: Variants = Field(default_factory=dict)
     _file: str = PrivateAttr("")
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
 
     @property
     def file(self) -> str:
@@ -80,6 +82,11 @@ class Grid(Options):
         check_metric(grid.metric, grid.costs)
         return grid
 
+    @property
+    def folder(self) -> Path:
+        """Where its own modules are looked for."""
+        return self._folder
+
     @field_validator("name")
     @classmethod
     def _names_one_folder(cls, name: str) -> str:
@@ -90,7 +97,9 @@ class Grid(Options):
     @classmethod
     def of(cls, source: "GridSource") -> Self:
         """From a Grid, a dict, a TOML file, or the name of a shipped grid."""
-        if isinstance(source, Grid | Mapping):
+        if isinstance(source, cls):
+            return source.at(source.folder)
+        if isinstance(source, Mapping):
             return cls.parse(dict(source)).at(Path.cwd())
         if not isinstance(source, str | os.PathLike):
             raise InputError(f"expected a grid file, a name, a dict or a Grid, not {source!r:.60}")
@@ -121,7 +130,9 @@ class Grid(Options):
 
     def at(self, folder: Path) -> Self:
         """With its relative paths taken from `folder`."""
-        return self.model_copy(update={"data": self.data.resolved(folder)})
+        grid = self.model_copy(update={"data": self.data.resolved(folder)})
+        grid._folder = folder.absolute()
+        return grid
 
     def describe(self) -> dict[str, Any]:
         """As JSON and TOML can hold it; objects are given by their repr."""

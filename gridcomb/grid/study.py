@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -20,6 +20,7 @@ from gridcomb.features.sets import IMAGES, FeatureSet, default_sets, feature_set
 from gridcomb.grid.defaults import default_classifiers, with_protocol
 from gridcomb.grid.rules import GridRule, resolve_rules
 from gridcomb.grid.spec import Grid, Variants
+from gridcomb.importing import importing_from
 from gridcomb.metrics.table import Metric, metric_for
 from gridcomb.runs.variables import CELL
 from gridcomb.splitting import Split
@@ -59,6 +60,10 @@ class Study:
             return len(split.validation)
         return min(len(split.validation), max(len(self.dataset.classes), int(ratio * size)))
 
+    def rows_for(self, size: float | str) -> int:
+        """The count that an entry of `train_sizes` stands for."""
+        return _rows_for(size, *_bounds(self.splits, len(self.dataset.classes)))
+
     def labels_used(self, size: int) -> int:
         return size + (0 if self.grid.grid.cross_validation else self.fewest_validation_rows(size))
 
@@ -72,18 +77,31 @@ def seed_of(*path: int) -> int:
 
 def study_of(grid: Grid, folder: Path | None = None) -> Study:
     """Read the data and check the whole grid. Nothing is fitted or written."""
-    with about(grid.file) if grid.file else nullcontext():
+    with about(grid.file) if grid.file else nullcontext(), _importing(grid):
         return _study(grid, folder)
+
+
+def check_names(grid: Grid) -> None:
+    """Refuse what is wrong with a grid whatever its data."""
+    with _importing(grid):
+        _resolved(grid)
+
+
+def _importing(grid: Grid) -> AbstractContextManager[None]:
+    return importing_from(grid.folder, Path.cwd())
+
+
+def _resolved(grid: Grid) -> tuple[dict[str, GridRule], dict[str, Learner], dict[str, list[str]]]:
+    # Variants that are not listed are checked too, or a misspelt table would do nothing, unseen.
+    resolve_rules(list(grid.combiners), grid.combiners)
+    _classifiers(list(grid.classifiers), grid)
+    rules = resolve_rules(grid.grid.combiners, grid.combiners)
+    return rules, *_classifiers(grid.grid.classifiers or [], grid)
 
 
 def _study(grid: Grid, folder: Path | None) -> Study:
     axes = grid.grid
-    # Names first: a misspelt one should not wait for the data.
-    rules = resolve_rules(axes.combiners, grid.combiners)
-    types, rows = _classifiers(axes.classifiers or [], grid)
-    # Variants that are not listed are checked too, or a misspelt table would do nothing, unseen.
-    resolve_rules(list(grid.combiners), grid.combiners)
-    _classifiers(list(grid.classifiers), grid)
+    rules, types, rows = _resolved(grid)  # first: a misspelt name should not wait for the data
     dataset = load(grid.data, folder)
     for name in grid.features:
         _feature_set(name, grid, dataset)
@@ -103,12 +121,13 @@ def _study(grid: Grid, folder: Path | None) -> Study:
                 raise InputError(
                     "bagging needs a validation set, not cross_validation; use `subspace`"
                 )
-    splits = [_splits(grid, dataset, repeat) for repeat in range(grid.repeats)]
+    repeats = grid.repeats or len(getattr(dataset, "published", None) or [None])
+    splits = [_splits(grid, dataset, repeat) for repeat in range(repeats)]
     sizes = _train_sizes(axes.train_sizes, splits, len(dataset.classes))
     filled = {"train_sizes": sizes, "features": names, "classifiers": listed}
     filled = {key: getattr(axes, key) or value for key, value in filled.items()}
     axes = axes.model_copy(update=filled | {"combiners": axes.combiners or list(rules)})
-    grid = grid.model_copy(update={"grid": axes})
+    grid = grid.model_copy(update={"grid": axes, "repeats": repeats})
     ensembles = ensembles_of(axes.ensembles, names)
     study = Study(grid, dataset, metric, splits, sizes, features, types, rows, ensembles, rules, {})
     most = study.fewest_validation_rows(sizes[-1])
@@ -193,15 +212,13 @@ def _distinct(axis: str, names: Sequence[str]) -> list[str]:
 
 
 def _train_sizes(
-    asked: Sequence[int | str] | None, splits: list[list[Split]], n_classes: int
+    asked: Sequence[float | str] | None, splits: list[list[Split]], n_classes: int
 ) -> list[int]:
-    every = [one for folds in splits for one in folds]
-    pool = min(len(one.train) for one in every)
+    pool, least = _bounds(splits, n_classes)
     if asked is None:
         rounded = (int(float(f"{pool / share:.1g}")) for share in (27, 9, 3))
         return [*(size for size in rounded if size >= 5 * n_classes), pool]
-    sizes = sorted({pool if size == "all" else int(size) for size in asked})
-    least = n_classes * (1 if every[0].folds is None else 2)
+    sizes = sorted({_rows_for(size, pool, least) for size in asked})
     if sizes[-1] > pool:
         raise InputError(
             f"grid.train_sizes: {sizes[-1]:,} is more than the {pool:,} training samples "
@@ -212,6 +229,19 @@ def _train_sizes(
             f"grid.train_sizes: {sizes[0]} is too few for {n_classes} classes; the least is {least}"
         )
     return sizes
+
+
+def _bounds(splits: list[list[Split]], n_classes: int) -> tuple[int, int]:
+    """The most and the fewest training samples."""
+    pool = min(len(one.train) for folds in splits for one in folds)
+    return pool, min(pool, n_classes if splits[0][0].folds is None else 2 * n_classes)
+
+
+def _rows_for(size: float | str, pool: int, least: int) -> int:
+    """A share is raised to twice the fewest, so that one list of them suits every data set."""
+    if isinstance(size, float):
+        return min(pool, max(round(size * pool), 2 * least))
+    return pool if size == "all" else int(size)
 
 
 def ensembles_of(asked: str | list[list[str]], names: list[str]) -> dict[str, list[str]]:

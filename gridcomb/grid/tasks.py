@@ -38,18 +38,35 @@ def step(
     return {"result": function(training, options, *arguments, *earlier)}
 
 
-def classifier(store: Store, subset: Subset, learner: Learner, steps: Sequence[str]) -> Fields:
-    """A member or a joint classifier, with its profiles."""
+def fit(store: Store, subset: Subset, learner: Learner, steps: Sequence[str]) -> Fields:
+    """A member or a joint classifier, with its profiles of the validation rows."""
     stored = [store.read(key, "result", "seconds") for key in steps]
     training, encoders = inputs.prepared(store, subset)
-    fitted, validation, pairs = learner.finish(training, [result for result, _ in stored])
-    return profile_fields(validation, fitted.profiles(inputs.test_input(store, subset))) | {
-        "model": fitted if learner.type.builtin else None,
-        "inputs": encoders if learner.type.builtin else None,
-        "machines": fitted.machines(),
+    model, validation, pairs = learner.finish(training, [result for result, _ in stored])
+    return {
+        "model": model,
+        "inputs": encoders,
+        "validation": validation.astype(np.float32),
         "pairs": pairs,
         "seconds": sum(seconds for _, seconds in stored),
     }
+
+
+def test(store: Store, subset: Subset, fitted: str) -> Fields:
+    names = "model", "inputs", "validation", "pairs", "seconds"
+    return _tested(store, subset, dict(zip(names, store.read(fitted, *names), strict=True)))
+
+
+def classifier(store: Store, subset: Subset, learner: Learner, steps: Sequence[str]) -> Fields:
+    """`fit` and `test` in one. The user's own estimator is never stored."""
+    fields = _tested(store, subset, fit(store, subset, learner, steps))
+    return fields if learner.type.builtin else fields | {"model": None, "inputs": None}
+
+
+def _tested(store: Store, subset: Subset, fitted: Fields) -> Fields:
+    profiles = fitted["model"].profiles(inputs.test_input(store, subset, fitted["inputs"]))
+    tested = profile_fields(fitted["validation"], profiles)
+    return fitted | tested | {"machines": fitted["model"].machines()}
 
 
 def profile_fields(validation: np.ndarray, test: np.ndarray) -> Fields:
@@ -76,6 +93,7 @@ def decisions(
     seed: int,
     metric: Metric,
     labels: str,
+    test_sets: Sequence[int],
 ) -> Fields:
     """Each rule's outcome over all the folds. The test labels only score what has been decided."""
     ready = [_profiles(store, fold, size, rules[0].rule.needs) for fold in folds]
@@ -94,7 +112,7 @@ def decisions(
             applicable.append(False)
             continue
         applicable.append(True)
-        outcomes.append(Outcome.of(validation, test, y_validation, y_test, metric))
+        outcomes.append(Outcome.of(validation, test, y_validation, y_test, metric, test_sets))
         weigh = combiner.rule.weights
         weights.append(weigh and np.mean([weigh(state["fitted"]) for state in states], axis=0))
     return {
@@ -125,7 +143,8 @@ def _extras(
         Member(list(subset.tables), one.inputs, model)
         for subset, one, model in zip(subsets, each, models, strict=True)
     ]
+    tested = zip(subsets, (one.inputs for one in each), strict=True)
     return (
         extra_for(need, members, [one.training.X_val for one in each], pairs),
-        extra_for(need, members, [inputs.test_input(store, subset) for subset in subsets]),
+        extra_for(need, members, [inputs.test_input(store, *pair) for pair in tested]),
     )

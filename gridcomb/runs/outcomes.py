@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -32,6 +33,7 @@ class Outcome:
     # Only for a metric of probabilities. They give the noise, which needs few digits.
     validation_losses: np.ndarray | None = None
     test_losses: np.ndarray | None = None
+    test_set_scores: np.ndarray | None = None  # (test set, metric), where there are several
 
     @classmethod
     def of(
@@ -41,13 +43,23 @@ class Outcome:
         y_validation: np.ndarray,
         y_test: np.ndarray,
         metric: Metric,
+        test_sets: Sequence[int] = (),
     ) -> Self:
-        """From each fold's predictions."""
+        """From each fold's predictions. `test_sets` counts the rows of each."""
         held, tested = _pooled(validation), _pooled(test)
-        scores = [one.with_costs(metric.costs).score(tested, y_test) for one in METRICS.values()]
+
+        def scores(rows: slice) -> list[float]:
+            some = Predictions(tested.decisions[rows], tested.probabilities[rows])
+            return [m.with_costs(metric.costs).score(some, y_test[rows]) for m in METRICS.values()]
+
         narrow = np.min_scalar_type(tested.probabilities.shape[1] - 1)
         decisions = held.decisions.astype(narrow), tested.decisions.astype(narrow)
-        outcome = cls(*decisions, np.array(scores), np.array(metric.score(held, y_validation)))
+        outcome = cls(
+            *decisions, np.array(scores(slice(None))), np.array(metric.score(held, y_validation))
+        )
+        if test_sets:
+            each = [scores(slice(*ends)) for ends in pairwise([0, *accumulate(test_sets)])]
+            outcome = replace(outcome, test_set_scores=np.array(each))
         if metric.judges == "decisions":
             return outcome
         return replace(

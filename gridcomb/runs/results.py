@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from gridcomb.errors import InputError
 from gridcomb.runs import format1
+from gridcomb.runs.suite import SUITE, SuiteIndex, store_of_set
 from gridcomb.store.folder import INDEX, RESULTS, Store
 from gridcomb.store.index import Index, check_format
 from gridcomb.store.keys import digest, key_of
@@ -22,23 +23,39 @@ def open_results(folder: str | os.PathLike[str]) -> "xr.Dataset":
     if store.root.endswith(RESULTS):
         store = Store(store.address.removesuffix(RESULTS) or ".")
     names = store.names()
+    if SUITE in names:
+        return _open_suite(store)
     if INDEX not in names and RESULTS in names:  # results that were passed on without their run
         if (results := _load(store)) is None:
             raise InputError(f"{store.address}/{RESULTS} is damaged")
         return results
     index = Index.read(store)
-    if (results := current_results(store, index)) is not None:
+    if (results := current_results(store, index.recipe)) is not None:
         return results
     from gridcomb.runs.scoring import score
 
     return score(store, index)
 
 
-def current_results(store: Store, index: Index) -> "xr.Dataset | None":
+def _open_suite(store: Store) -> "xr.Dataset":
+    index = SuiteIndex.read(store)
+    if (results := current_results(store, index.recipe)) is not None:
+        return results
+    each = {}
+    for name, entry in index.sets.items():
+        if not entry.refusal and INDEX in (own := store_of_set(store, name)).names():
+            each[name] = open_results(own.address)
+            if each[name].attrs["recipe"] != entry.recipe:  # it has been run apart since
+                del each[name]
+    return index.results(each)
+
+
+def current_results(store: Store, recipe: Any) -> "xr.Dataset | None":
     """The saved results, if they are whole and belong to this grid."""
     results = _load(store)
-    current = results is not None and results.attrs["recipe"] == index.recipe
-    return results if current and not results.attrs["missing"] else None  # type: ignore[union-attr]
+    if results is None or results.attrs["recipe"] != getattr(recipe, "recipe", recipe):
+        return None
+    return None if results.attrs["missing"] else results
 
 
 def save_results(store: Store, results: "xr.Dataset") -> None:

@@ -62,7 +62,7 @@ class Run:
     def __init__(self, store: Store, results: "xr.Dataset | None" = None) -> None:
         self.store, self.index, self._results = store, Index.read(store), results
         self.stored = Stored(store, self.index)
-        self._single = lru_cache(64)(self.stored.single)  # neighbouring cells share their members
+        self.single = lru_cache(64)(self.stored.single)  # neighbouring cells share their members
 
     @cached_property
     def results(self) -> "xr.Dataset":
@@ -126,7 +126,7 @@ class Run:
         if of == "best_member":
             return [Fit(*(self._value(f"{of}_{name}", cell) for name in Fit._fields))]
         place = cell["repeat"], cell["train_size"]
-        scores = [self._single(*place, fit).calibrated.validation_score for fit in roster.joints]
+        scores = [self.single(*place, fit).calibrated.validation_score for fit in roster.joints]
         return [roster.joints[int(best(self.metric.flipped(np.array(scores))))]]
 
     def predictions(self, **coordinates: Any) -> "xr.Dataset":
@@ -143,7 +143,7 @@ class Run:
         found: dict[str, Any] = {"truth": ("sample", self.classes[y])}
         place = cell["repeat"], cell["train_size"]
         if np.isfinite(self._value("best_member_error", cell)):
-            said = [self._single(*place, fit).given.test for fit in self.roster(cell).members]
+            said = [self.single(*place, fit).given.test for fit in self.roster(cell).members]
             found["members"] = ("sample", "member"), self.classes[np.stack(said, axis=1)]
         for of, outcome in self._outcomes(cell).items():
             found[of] = "sample", self.classes[outcome.test]
@@ -274,12 +274,12 @@ class Run:
     def _outcomes(self, cell: dict[str, Any]) -> dict[str, Outcome]:
         errors = {of: "error" if of == "combination" else f"{of}_error" for of in MODELS}
         done = [of for of, name in errors.items() if np.isfinite(self._value(name, cell))]
-        return {of: self._outcome(of, cell) for of in done}
+        return {of: self.outcome(of, cell) for of in done}
 
-    def _outcome(self, of: str, cell: dict[str, Any]) -> Outcome:
+    def outcome(self, of: str, cell: dict[str, Any]) -> Outcome:
         if of != "combination":
             (fit,) = self.fits_of(of, cell)
-            return self._single(cell["repeat"], cell["train_size"], fit).calibrated
+            return self.single(cell["repeat"], cell["train_size"], fit).calibrated
         place = tuple(cell[dim] for dim in CELL[:4])
         batches = next(one for one in self.index.cells if one[:4] == place).batches
         name, size = cell["combiner"], cell["combiner_size"]

@@ -17,7 +17,16 @@ from gridcomb.runs.machines import tabulate_machines
 from gridcomb.runs.outcomes import Outcome
 from gridcomb.runs.selection import Selection
 from gridcomb.runs.stored import Combined, Single, Stored
-from gridcomb.runs.variables import COORDINATES, DONE, FAILED, MISSING, RIVALS, TRACED, VARIABLES
+from gridcomb.runs.variables import (
+    COORDINATES,
+    DONE,
+    FAILED,
+    MISSING,
+    RIVALS,
+    TEST_SET_VARIABLES,
+    TRACED,
+    VARIABLES,
+)
 from gridcomb.store.folder import Damaged, Store
 from gridcomb.store.index import Batch, Cell, Fit, Fitted, Index
 
@@ -51,11 +60,15 @@ class _Scorer:
             "measure": list(MEASURES),
             "traced": list(TRACED),
         }
+        self.variables = VARIABLES
+        if index.test_sets:
+            self.coords["test_set"] = list(index.test_sets)
+            self.variables = VARIABLES | TEST_SET_VARIABLES
         self.at = {dim: {v: i for i, v in enumerate(vs)} for dim, vs in self.coords.items()}
         self.sizes = {dim: len(values) for dim, values in self.coords.items()}
         self.values = {
             name: one.filled(self.sizes)[1]
-            for name, one in VARIABLES.items()
+            for name, one in self.variables.items()
             if "machine" not in one.dims
         }
         self.machines: dict[tuple[int, ...], dict[str, np.ndarray]] = {}
@@ -84,7 +97,10 @@ class _Scorer:
         coords["trained"] = "combiner", np.array([rule.trained for rule in rules])
         attributes = {"fits_computed": 0, "fits_reused": 0, "failures": [], "missing": self.missing}
         return xr.Dataset(
-            {n: (v.dims, self.values[n], {"long_name": v.long_name}) for n, v in VARIABLES.items()},
+            {
+                n: (v.dims, self.values[n], {"long_name": v.long_name})
+                for n, v in self.variables.items()
+            },
             {name: (*one, {"long_name": COORDINATES[name]}) for name, one in coords.items()},
             self.index.stamp() | attributes,
         )
@@ -125,6 +141,8 @@ class _Scorer:
         y = self.stored.validation(where[0], counts).y
         self.values[prefix + "score"][where] = outcome.scores
         self.values[prefix + "error"][where] = outcome.scores[..., self.at["metric"]["error"]]
+        if outcome.test_set_scores is not None:
+            self.values[prefix + "test_set_score"][where] = outcome.test_set_scores
         self.values[prefix + "validation_score"][where] = outcome.validation_score
         self.values[prefix + "validation_error"][where] = _count(outcome.validation != y) / len(y)
 

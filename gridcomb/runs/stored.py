@@ -76,7 +76,9 @@ class Stored:
 
         def outcome(folds: list[list[Predictions]]) -> Outcome:
             validation, test = zip(*folds, strict=True)
-            return Outcome.of(validation, test, *labels, self.metric)
+            return Outcome.of(
+                validation, test, *labels, self.metric, [*self.index.test_sets.values()]
+            )
 
         return Single(outcome(given), outcome(calibrated), counts)
 

@@ -80,8 +80,19 @@ VARIABLES = {
     "fit_seconds": Variable(INPUTS, "seconds spent on a member or joint classifier"),
     "combiner_seconds": Variable(ENSEMBLE, "seconds spent on an ensemble's combiners"),
 }
+# Only where several test sets are given; the other variables are then of all their rows together.
+TEST_SET_VARIABLES = {
+    f"{of}test_set_score": Variable((*dims, "test_set", "metric"), f"{of}score on each test set")
+    for of, dims in [
+        ("", CELL),
+        ("member_", MEMBER),
+        ("best_member_", ENSEMBLE),
+        ("joint_", ENSEMBLE),
+    ]
+}
 
 COORDINATES = {
+    "test_set": "test set",
     "repeat": "repeat",
     "classifier": "classifier type",
     "train_size": "training samples",

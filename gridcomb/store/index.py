@@ -75,6 +75,7 @@ class Index(BaseModel):
     images: str | None = None
     views: dict[str, str] = {}
     ids: str | None = None
+    test_sets: dict[str, int] = {}  # their rows, where several were given
     n_test: int = 0  # rows of a given test set, which come last
     learners: dict[str, dict[str, Any]] = {}  # the built-in ones, as a grid's variants
     # By repeat, then fold.
@@ -84,6 +85,7 @@ class Index(BaseModel):
     labels_used: list[int]
     members: list[Fit] = []
     rosters: dict[str, dict[str, Roster]] = {}  # by classifier, then ensemble
+    copy_seeds: dict[str, list[int]] = {}  # of a bagged or subspace member's inputs, by repeat
     inputs: dict[str, list[str]] = {}  # the feature sets behind each member and joint
     rules: dict[str, RuleEntry] = {}
     combiner_sizes: dict[int, int | None]
@@ -93,12 +95,19 @@ class Index(BaseModel):
     recipe: str = ""  # a digest of all the above, which saved results carry too
 
     def write(self, store: Store) -> None:
-        self.recipe = _digest(self.model_dump_json().encode())
+        self.recipe = self.digest()
         store.put_file(INDEX, self.model_dump_json().encode())
+
+    def digest(self) -> str:
+        return _digest(self.model_dump_json().encode())
 
     def stamp(self) -> dict[str, Any]:
         """The attributes of its results."""
-        return self.attributes | {"format_version": self.format_version, "recipe": self.recipe}
+        return self.attributes | {
+            "format_version": self.format_version,
+            "recipe": self.recipe,
+            "folds": len(self.splits[0]),
+        }
 
     @classmethod
     def read(cls, store: Store) -> Self:
@@ -107,7 +116,7 @@ class Index(BaseModel):
         except (FileNotFoundError, NotADirectoryError):
             raise InputError(f"{store.address} is not a run: it has no {INDEX}") from None
         with suppress(ValidationError):
-            check_format(_Header.model_validate_json(text).format_version, store.address)
+            check_format(Header.model_validate_json(text).format_version, store.address)
             if (index := cls.model_validate_json(text)).recipe == _digest(text):
                 return index
         raise InputError(f"{store.address}/{INDEX} is damaged; run the grid again to rebuild it")
@@ -118,7 +127,7 @@ def _digest(text: bytes) -> str:
     return sha256(text.rpartition(b',"recipe":')[0] + b"}").hexdigest()
 
 
-class _Header(BaseModel):
+class Header(BaseModel):
     format_version: int
 
 

@@ -44,6 +44,7 @@ class CellPlanner:
         self, plan: Plan, rules: Mapping[str, GridRule], y: np.ndarray, n_classes: int
     ) -> None:
         self.plan, self.n_classes, self.metric = plan, n_classes, metric_of(plan.index.metric)
+        self.test_sets = list(plan.index.test_sets.values())
         self.labels = plan.give(digest(y), values=y)
         together: dict[object, list[str]] = {}
         for name, rule in rules.items():
@@ -61,7 +62,9 @@ class CellPlanner:
         self.groups, versions = [], (VERSION, deciding.VERSION, outcomes.VERSION)
         for kind, names in together.items():
             some = [rules[name] for name in names]
-            recipe = key_of(versions, plan.index.metric, [rule.recipe for rule in some])
+            recipe = key_of(
+                versions, plan.index.metric, self.test_sets, [rule.recipe for rule in some]
+            )
             effort = 5e-7 if isinstance(kind, str) else 2e-8 * len(some)
             self.groups.append(_Group(names, some, recipe, effort))
 
@@ -96,5 +99,5 @@ class CellPlanner:
         samples = sum(fold.validation_rows + fold.test_rows for fold in folds)
         seconds = 0.01 + group.effort * samples * len(folds[0].members) * self.n_classes
         cost = seconds, 500 + 0.3 * samples * len(group.names), folds[0].stage
-        arguments = given, group.rules, rows, seed, self.metric, self.labels
+        arguments = given, group.rules, rows, seed, self.metric, self.labels, self.test_sets
         return self.plan.add(Task(key, label, tasks.decisions, arguments, tuple(needs), *cost))

@@ -1,6 +1,7 @@
 """From a study to its plan: repeats × sizes × classifiers × feature sets × combiners."""
 
 import json
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -31,6 +32,7 @@ class _Table(NamedTuple):
     key: str
     width: int
     features: FeatureSet
+    learnt: str  # a key of its rows outside a given test set
 
 
 def expand(study: Study) -> Plan:
@@ -87,10 +89,11 @@ class _Expansion:
             ),
             metric=study.metric.recipe,
             n_test=dataset.n_test,
+            test_sets=getattr(dataset, "test_sets", None) or {},
             learners={
                 name: _settings(one) for name, one in study.types.items() if one.type.builtin
             },
-            seeds=[seed_of(grid.seed, repeat) for repeat in range(grid.repeats)],
+            seeds=[seed_of(grid.seed, repeat) for repeat in range(len(study.splits))],
             train_sizes=study.sizes,
             labels_used=[study.labels_used(size) for size in study.sizes],
             combiner_sizes=study.combiner_sizes,
@@ -102,7 +105,7 @@ class _Expansion:
         self._give_data()
         self._list_rosters()
         self.cells = CellPlanner(plan, study.rules, dataset.y, len(dataset.classes))
-        for repeat in range(grid.repeats):
+        for repeat in range(len(study.splits)):
             for size in study.sizes:
                 self._add_size(repeat, size)
         index.artifacts = [*plan.given, *plan.tasks]
@@ -111,6 +114,10 @@ class _Expansion:
         study, plan, dataset = self.study, self.plan, self.study.dataset
         self.index.splits = [
             [plan.give(content_key(one), parts=one) for one in f] for f in study.splits
+        ]
+        self.untested = [
+            [content_key(replace(one, test=one.test[:0])) for one in folds]
+            for folds in study.splits
         ]
         truth = {name: getattr(dataset, name) for name in ("y", "groups", "classes", "layout")}
         truth["features"] = study.features
@@ -121,10 +128,13 @@ class _Expansion:
         self.tables: dict[str, _Table] = {}
         if (images := dataset.images) is not None:
             self.index.images = plan.give(digest(images), values=images)
-            self.tables[IMAGES] = _Table(self.index.images, images[0].size, Images())
+            self.tables[IMAGES] = _Table(
+                self.index.images, images[0].size, Images(), self._learnt(images, self.index.images)
+            )
         for name, one in study.features.items():
             if isinstance(one, ImageFeatures):
                 whole = self.tables[IMAGES].key
+                learnt = key_of(self.tables[IMAGES].learnt, one.recipe)
                 key, columns = (
                     key_of(whole, one.recipe),
                     width(one, dataset.layout.image_shape or ()),
@@ -137,8 +147,11 @@ class _Expansion:
                 assert isinstance(one, View)
                 values = dataset.views[one.base]
                 key, columns = plan.give(digest(values), values=values), values.shape[1]
-                self.index.views[one.base] = key
-            self.tables[name] = _Table(key, columns, one)
+                self.index.views[one.base], learnt = key, self._learnt(values, key)
+            self.tables[name] = _Table(key, columns, one, learnt)
+
+    def _learnt(self, values: np.ndarray, key: str) -> str:
+        return digest(values[: -self.index.n_test]) if self.index.n_test else key
 
     def _list_rosters(self) -> None:
         study, index = self.study, self.index
@@ -164,12 +177,15 @@ class _Expansion:
             sets = [IMAGES]
         fit = Fit(name, f"{'+'.join(sets)}#{copy}" if copy else "+".join(sets))
         self.index.inputs[fit.inputs], self.copy[fit] = sets, copy
+        if copy:
+            seeds = [seed_of(self.study.grid.seed, r, copy) for r in range(len(self.study.splits))]
+            self.index.copy_seeds[fit.inputs] = seeds
         return fit
 
     def _add_size(self, repeat: int, size: int) -> None:
         study, index, splits = self.study, self.index, self.study.splits[repeat]
         place = f" at {size:,} samples"
-        if study.grid.repeats > 1:
+        if len(study.splits) > 1:
             place += f", repeat {repeat}"
         subsets = {
             fit: [self._subset(fit, repeat, k, size) for k in range(len(splits))]
@@ -208,7 +224,7 @@ class _Expansion:
 
     def _subset(self, fit: Fit, repeat: int, fold: int, size: int) -> Subset:
         study, copy = self.study, self.copy[fit]
-        keys, _, sets = zip(
+        keys, _, sets, learnt = zip(
             *(self.tables[name] for name in self.index.inputs[fit.inputs]), strict=True
         )
         copies = study.types[fit.classifier].copies if copy else Copies()
@@ -216,8 +232,10 @@ class _Expansion:
             rows=size,
             validation_rows=study.validation_rows(size, study.splits[repeat][fold]),
             n_classes=len(study.dataset.classes),
-            seed=seed_of(study.grid.seed, repeat, copy) if copy else self.index.seeds[repeat],
+            seed=self.index.copy_seeds.get(fit.inputs, self.index.seeds)[repeat],
             resampled=copies.resamples,
             subspace=copies.subspace,
         )
-        return Subset(keys, sets, self.index.splits[repeat][fold], draw)
+        return Subset(
+            keys, sets, self.index.splits[repeat][fold], draw, (learnt, self.untested[repeat][fold])
+        )

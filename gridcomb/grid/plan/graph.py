@@ -33,6 +33,7 @@ class Plan:
     index: Index
     given: dict[str, Mapping[str, Any]] = field(default_factory=dict)  # written by the client
     tasks: dict[str, Task] = field(default_factory=dict)  # each after those that it needs
+    fitted_by: dict[str, str] = field(default_factory=dict)  # where a fit is apart from its test
     own_code: list[Any] = field(default_factory=list)  # the user's, which workers may lack
     memory: float = 0  # rough bytes for one worker
 
