@@ -1,18 +1,26 @@
 """The recommendation in plain sentences."""
 
+import json
+import os
+import re
+import shlex
+import subprocess
 from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from gridcomb.analysis.recommendation import BEATS_MEMBER, VOID, Verdict
+from gridcomb.analysis.recommendation import VOID, Verdict
 from gridcomb.analysis.significance import LEVEL
-from gridcomb.analysis.text import NAMES, about, fitted, listed, p_text, percent
+from gridcomb.analysis.text import NAMES, PERCENT, Scale, about, listed, p_text
+from gridcomb.metrics.table import METRICS
 from gridcomb.text import printable
 
-HEADLINES = {
+RARE = 4  # a class is rare where the commonest has more than this many times its samples
+VERDICTS = {
     Verdict.NOTHING: "Nothing was combined.",
-    Verdict.GUESSING: "No gain: nothing is shown to beat guessing.",
+    Verdict.UNTESTED: "Without test labels, no gain can be shown.",
+    Verdict.GUESSING: "No gain can be claimed.",
     Verdict.COPIES: "No gain: the members are alike.",
     Verdict.WORSE: "No gain: combining does worse than the best member.",
     Verdict.NO_GAIN: "No gain is shown over the best member.",
@@ -22,120 +30,245 @@ HEADLINES = {
     Verdict.BOTH: "Combining pays: it beats the best member and the joint classifier.",
 }
 REASONS = {
-    Verdict.NOTHING: "No cell has a result: an ensemble needs two members, and a rule that ran.",
-    Verdict.GUESSING: "That is not shown to be better than always naming the commonest class.",
+    Verdict.NOTHING: "A combination needs two members, and a rule that ran.",
     Verdict.COPIES: (
-        "Its members are right and wrong on the very same test samples, so a difference "
-        "from them is not the work of combining."
+        "They are right and wrong on the very same test samples, so a difference from them is "
+        "not the work of combining."
     ),
 }
 
 
 class Answer(NamedTuple):
-    headline: str
-    sentences: list[str]
+    """Its parts, in the order in which they are said. Any may be empty."""
+
+    headline: str  # what to use
+    quality: str  # how good it is
+    export: str  # how to write it, or why that cannot be done
+    command: str
+    imbalance: str
+    verdict: str  # whether combining pays
+    sentences: list[str]  # the evidence
+    notes: list[str]  # on the data
 
     def __str__(self) -> str:
-        return " ".join([self.headline, *self.sentences])
+        parts = [*self[:-2], *self.sentences, *self.notes]
+        return "\n".join(f"    {p}" if p is self.command else p for p in parts if p)
 
 
-def leading_size(recommendation: xr.Dataset) -> xr.Dataset:
-    """The size that the answer is about: the largest that has a result, whatever it says."""
-    errors = recommendation.error.notnull().transpose("model", "train_size").values
-    known = errors[0] if errors[0].any() else errors.any(axis=0)
-    return recommendation.isel(train_size=len(known) - 1 - known[::-1].argmax())
+def leading(recommendation: xr.Dataset) -> xr.Dataset:
+    """At the size that the answer is about."""
+    if "train_size" not in recommendation.dims:
+        return recommendation
+    size, sizes = recommendation.attrs["train_size"], recommendation.train_size.values.tolist()
+    return recommendation.sel(train_size=size if size in sizes else sizes[-1])
 
 
-def answer_of(recommendation: xr.Dataset) -> Answer:
-    """What `recommend` found, for a reader."""
-    at = leading_size(recommendation)
-    verdict = Verdict(at.verdict.item())
-    headline, sentences = HEADLINES[verdict], []
-    if verdict != Verdict.NOTHING:
-        sentences.append(_choice(at))
-    if verdict in VOID:
-        sentences.append(REASONS[verdict])
-    sentences += [_rival(at, rival) for rival in at.rival.values]
-    if verdict == Verdict.NO_GAIN and recommendation.verdict.isin(BEATS_MEMBER).any():
-        headline = "Combining beats the best member at smaller sizes; the largest shows no gain."
+def answer_of(recommendation: xr.Dataset, folder: str | None = None) -> Answer:
+    """What `recommend` found, for a reader. `folder` replaces the run's in the command."""
+    at = leading(recommendation)
+    kind, verdict = at.recommended.item(), Verdict(at.verdict.item())
+    notes = [printable(note) for note in json.loads(at.attrs["notes"])]
+    if not kind:
+        return Answer("No model has a result yet.", "", "", "", "", VERDICTS[verdict], [], notes)
+    export, command = _export(at, at.attrs["folder"] if folder is None else folder)
+    sentences = [REASONS.get(verdict, ""), *_rivals(at)]
     sentences += [_sizes(recommendation), _match(at, recommendation), _labels(recommendation)]
-    return Answer(headline, [sentence for sentence in sentences if sentence])
-
-
-def _choice(at: xr.Dataset) -> str:
-    size, labels = at.train_size.item(), at.labels_used.item()
-    start = f"With {size:,} training samples ({labels:,} labels in all)"
-    rule, kind, sets = (printable(at[dim].item()) for dim in ("combiner", "classifier", "ensemble"))
-    often = " most often" * bool(at.error_sd.notnull())
-    return (
-        f"{start if size else f'With {labels:,} labels'}, validation{often} chose the rule "
-        f"“{rule}” to combine {fitted(kind, sets)}. "
-        f"Its test error is {percent(at.error.sel(model='combination').item())}%"
-        f"{', as a mean over the repeats’ choices' * bool(often)}."
+    return Answer(
+        printable(_headline(at)),
+        printable(_quality(at)),
+        printable(export),
+        command,
+        printable(_imbalance(at)),
+        VERDICTS[verdict],
+        [printable(sentence) for sentence in sentences if sentence],
+        notes,
     )
 
 
-def _rival(at: xr.Dataset, rival: str) -> str:
-    one, error = at.sel(rival=rival), at.error.sel(model=rival).item()
-    if np.isnan(error):
+def model_text(at: xr.Dataset, kind: str) -> str:
+    one = at.sel(model=kind)
+    name = one.model_name.item() + (" (calibrated)" if one.calibrated else "")
+    if kind == "combination":
+        return f"the combination {name}"
+    return f"the {NAMES[kind]}, {name}"
+
+
+def _headline(at: xr.Dataset) -> str:
+    if not at.guessing:
+        return f"Use {model_text(at, at.recommended.item())}."
+    if _rare(at).any() and at.attrs["metric"] == "error":
+        return "Use another metric: with a rare class, the error cannot tell these models apart."
+    return "Use none of these models: nothing is shown to beat guessing."
+
+
+def _quality(at: xr.Dataset) -> str:
+    scale, one = Scale.of(at), at.sel(model=at.recommended.item())
+    size, labels, label = at.train_size.item(), at.labels_used.item(), scale.metric.label
+    data = f"{size:,} training samples" if size else f"{labels:,} labels"
+    if 0 < size < labels:
+        data += f" ({labels:,} labels in all)"
+    start = f"Validation chose {model_text(at, one.model.item())}. " if at.guessing else ""
+    if one.score.isnull():
+        return (
+            f"{start}With {data}, its validation {label} is "
+            f"{scale.score(one.validation_score.item())}, which flatters it a little."
+        )
+    text = f"{start}With {data}, its test {label} is {scale.score(one.score.item())}"
+    if one.score_low.notnull():
+        low, high = (scale.score(one[end].item()) for end in ("score_low", "score_high"))
+        text += f" (95% interval {low} to {high})"
+    if (repeats := at.attrs["repeats"]) > 1:
+        text += f", as a mean over {repeats} repeats"
+    return f"{text}."
+
+
+def _export(at: xr.Dataset, folder: str) -> tuple[str, str]:
+    if reason := at.attrs["not_exportable"]:
+        return f"It cannot be written as a model file: {reason}.", ""
+    if not folder:
+        return "Writing it as a model file takes the whole run, kept in a folder.", ""
+    name = re.sub(r"[^\w.]+", "-", at.attrs["name"]).strip("-.") or "best"
+    words = ["gridcomb", "export", f"./{folder}" if folder.startswith("-") else folder]
+    words.append(f"{name}.model")
+    if at.attrs["narrowed"]:
+        kind, cell = at.recommended.item(), json.loads(at.attrs["cell"])
+        ruled = () if kind == "combination" else ("combiner", "combiner_size")
+        options = {"of": kind.replace("_", "-")} | {d: cell[d] for d in cell if d not in ruled}
+        words += [f"--{dim.replace('_', '-')}={value}" for dim, value in options.items()]
+    lead = "To write it all the same:" if at.guessing else "To write it as a model file:"
+    return lead, " ".join(map(quoted, words))
+
+
+def quoted(word: str) -> str:
+    """For a shell, and with no control character that would reach the terminal."""
+    if os.name == "nt":
+        return printable(subprocess.list2cmdline([word]))
+    if word.isprintable():
+        return shlex.quote(word)
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"
+
+
+def _rare(at: xr.Dataset) -> np.ndarray:
+    samples = at.class_samples.values
+    return (samples > 0) & (RARE * samples < samples.max(initial=0))
+
+
+def _imbalance(at: xr.Dataset) -> str:
+    if not (rare := _rare(at)).any():
         return ""
-    name = f", {printable(one.rival_name.item())},"
-    if rival == "joint":
-        kind = printable(one.rival_name.item().rpartition(" on ")[0])
-        name = f", one {kind} on the features together,"
-    start, gain = f"The {NAMES[rival]}{name} has {percent(error)}%", one.gain.item()
-    if at.verdict.item() in VOID or np.isnan(gain):
-        return f"{start}."
-    p = "corrected " * bool(one.corrected_p > one.p_value) + p_text(one.corrected_p.item())
-    ends = " to ".join(percent(one[end].item(), "+") for end in ("low", "high"))
-    evidence = f"(95% interval {ends}; {p})"
-    if not one.corrected_p < LEVEL:
-        side = f"is {percent(abs(gain))} points {'ahead' if gain > 0 else 'behind'}"
-        lead = "ties with it" if np.isclose(gain, 0) else f"{side}, which could be chance"
-        return f"{start}: combining {lead} {evidence}."
-    verb = "gains" if gain > 0 else "loses"
-    return f"{start}: combining {verb} {percent(abs(gain))} points {evidence}."
+    samples, names = at.class_samples.values, [f"“{name}”" for name in at["class"].values]
+    order = samples.argsort(kind="stable")
+    shares = [f"{names[k]} ({PERCENT.score(samples[k] / samples.sum())})" for k in order if rare[k]]
+    text = f"The classes are imbalanced: {listed(shares)} {'are' if rare.sum() > 1 else 'is'} rare."
+    recall = at.recall.values
+    if known := [k for k in order if np.isfinite(recall[k])]:
+        each = listed(f"{PERCENT.score(recall[k])} for {names[k]}" for k in known)
+        text += f" The model's recall, the share of a class that it finds, is {each}."
+    auc = at.scores.sel(model=at.recommended.item(), metric="auc").item()
+    if np.isfinite(auc) and at.attrs["metric"] != "auc":
+        text += f" Its AUC is {Scale(METRICS['auc']).score(auc)}, where guessing gives 0.5."
+    if at.attrs["metric"] == "error":
+        text += (
+            " The error hides a rare class: run again with `--metric balanced-error` to count each "
+            "class alike, `--metric auc` to rank samples, or `--costs` to price the mistakes."
+        )
+    elif at.attrs["metric"] == "auc":
+        text += " For decisions that find it, use `--metric balanced-error` or `--costs`."
+    return text
+
+
+def _rivals(at: xr.Dataset) -> list[str]:
+    """Each model that has not been given its score yet gets it here, beside its name."""
+    scale, kind, sentences = Scale.of(at), at.recommended.item(), []
+    for model in at.model.values.tolist():
+        if np.isnan(score := at.score.sel(model=model).item()):
+            continue
+        has = f"T{model_text(at, model)[1:]}{'' if model == 'combination' else ','} has "
+        has += scale.score(score)
+        lead = "" if model == "combination" else _lead(at, model)
+        if model != kind:
+            sentences.append(f"{has}: combining {lead}." if lead else f"{has}.")
+        elif lead:
+            sentences.append(f"Against the {NAMES[model]}, combining {lead}.")
+    if at.verdict.item() not in VOID:
+        sentences.append(_second_thought(at))
+    return sentences
+
+
+def _lead(at: xr.Dataset, rival: str) -> str:
+    scale, one = Scale.of(at), at.sel(rival=rival)
+    if at.verdict.item() in VOID or np.isnan(gain := one.gain.item()):
+        return ""
+    evidence = [("corrected " if one.corrected_p > one.p_value else "") + p_text(one.corrected_p)]
+    if one.low.notnull():
+        evidence.insert(0, f"95% interval {scale.span(one.low.item(), one.high.item(), '+')}")
+    size, basis = scale.gain(abs(gain)), "; ".join(evidence)
+    if one.beats or (gain < 0 and one.corrected_p < LEVEL):
+        return f"{'gains' if gain > 0 else 'loses'} {size} ({basis})"
+    if not scale.rounded(gain):
+        return f"ties with it ({basis})"
+    return f"is {size} {'ahead' if gain > 0 else 'behind'}, which could be chance ({basis})"
+
+
+def _second_thought(at: xr.Dataset) -> str:
+    """Where the test set does not bear out the choice, say why it stands, or name the other."""
+    kind, worse = at.recommended.item(), (at.gain < 0) & (at.corrected_p < LEVEL)
+    if kind != "combination":
+        others = ["combination"] if at.beats.sel(rival=kind) else []
+    else:
+        others = at.rival.values[worse.values].tolist()
+    if others:
+        return (
+            f"The choice is made on validation data, and the test set prefers the "
+            f"{NAMES[others[-1]]}; `export --of {others[-1].replace('_', '-')}` writes that."
+        )
+    if kind == "combination" and not at.beats.sel(rival="best_member"):
+        return (
+            "A combination is still the safer choice, as the member that looks best on validation "
+            "is often just the luckiest."
+        )
+    return ""
 
 
 def _sizes(found: xr.Dataset) -> str:
-    done = found.isel(train_size=found.verdict.values != Verdict.NOTHING)
+    if "train_size" not in found.dims:
+        return ""
+    done = found.isel(train_size=found.gain.sel(rival="best_member").notnull().values)
     if done.sizes["train_size"] < 2:
         return ""
 
-    def where(verdicts: tuple[Verdict, ...]) -> str:
-        sizes = done.train_size.values[done.verdict.isin(verdicts)].tolist()
-        if len(sizes) == done.sizes["train_size"]:
-            return "every size tried"
-        return f"{listed(sizes)} training samples"
+    def where(shown: xr.DataArray) -> str:
+        sizes = done.train_size.values[shown.values].tolist()
+        return "every size tried" if shown.all() else f"{listed(sizes)} training samples"
 
-    if not done.verdict.isin(BEATS_MEMBER).any():
+    member, both = done.beats.sel(rival="best_member"), done.beats.all("rival")
+    if not member.any():
         return "No smaller size shows a gain either."
-    text = f"A gain over the best member is shown at {where(BEATS_MEMBER)}"
-    if (done.verdict == Verdict.BOTH).any():
-        text += f", and over the joint classifier too at {where((Verdict.BOTH,))}"
+    text = f"A gain over the best member is shown at {where(member)}"
+    if both.any():
+        text += f", and over the joint classifier too at {where(both)}"
     elif done.gain.sel(rival="joint").notnull().any():
         text += ", but never over the joint classifier too"
     return f"{text}."
 
 
 def _match(at: xr.Dataset, found: xr.Dataset) -> str:
-    rival = "joint" if at.verdict.item() == Verdict.BOTH else "best_member"
+    rival = "joint" if at.beats.all() else "best_member"
     needed = at.samples_to_match.sel(rival=rival).item()
-    if at.verdict.item() not in BEATS_MEMBER or not at.train_size < needed < np.inf:
+    if not at.beats.sel(rival=rival) or not at.train_size < needed < np.inf:
         return ""
-    how = "extrapolation" if needed > found.train_size[-1] else "its learning curve"
+    how = "extrapolation" if needed > found.train_size.max() else "its learning curve"
     return (
         f"By {how}, the {NAMES[rival]} would need about {about(needed)} training "
-        "samples to match it."
+        "samples to match the combination."
     )
 
 
 def _labels(found: xr.Dataset) -> str:
-    sizes = found.train_size.values[found.train_instead.values].tolist()
-    if not sizes:
+    if "train_size" not in found.dims or not found.train_instead.any():
         return ""
-    every = len(sizes) == found.sizes["train_size"]
-    where = "every size" if every else f"{listed(sizes)} training samples"
+    sizes = found.train_size.values[found.train_instead.values].tolist()
+    where = "every size" if found.train_instead.all() else f"{listed(sizes)} training samples"
     return (
         f"At {where}, the learning curves suggest that the validation "
         "labels would have done more good as training data for a single classifier."

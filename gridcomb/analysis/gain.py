@@ -1,33 +1,45 @@
 """Gain against training size, with intervals and tests."""
 
-from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
-from scipy.special import betainc
+from scipy.special import betainc, ndtr, ndtri
 
-from gridcomb.analysis.choice import CHOICES
-from gridcomb.analysis.contest import PLACES, RIVALS, candidates, mean_errors
-from gridcomb.analysis.paired import Paired
+from gridcomb.analysis.choice import CHOICES, MODELS
+from gridcomb.analysis.contest import RIVALS, Contender, Contest
+from gridcomb.analysis.outputs import guessing_losses, pooled
+from gridcomb.analysis.paired import Gain, Paired, gain_of, loss_interval, wilson
 from gridcomb.analysis.significance import LEVEL
-from gridcomb.analysis.source import ResultsOrRun, Run, classes_of, described, results_of, run_of
-from gridcomb.analysis.text import fitted
+from gridcomb.analysis.source import ResultsOrRun, described, metric_in, results_of
+from gridcomb.metrics.table import ERROR
 
 CHOICE = ("classifier", *CHOICES)
-_AGAINST = {"gain": np.nan, "low": np.nan, "high": np.nan, "p_value": np.nan}
-_AGAINST_BLANK: dict[str, Any] = _AGAINST | {"paired": False, "rival_name": ""}
-_CHOICE_BLANK: dict[str, Any] = dict.fromkeys(CHOICE, "") | {"combiner_size": 0, "votes": 0}
-_CHOICE_BLANK |= {"error_sd": np.nan, "copies": False, "guessing": False}
-
-
-class Outcome(NamedTuple):
-    """For each test sample."""
-
-    right: np.ndarray
-    truth: np.ndarray
-    units: np.ndarray
+# Each variable's blank value and meaning.
+BY_SIZE: dict[str, tuple[Any, str]] = {
+    "classifier": ("", "classifier chosen on validation"),
+    "ensemble": ("", "ensemble chosen on validation"),
+    "combiner": ("", "combiner chosen on validation"),
+    "combiner_size": (0, "combiner size chosen on validation"),
+    "error_sd": (np.nan, "standard deviation of the combination's error over repeats"),
+    "score_sd": (np.nan, "standard deviation of the combination's score over repeats"),
+    "copies": (False, "the chosen members are right on the very same test samples"),
+}
+BY_MODEL: dict[str, tuple[Any, str]] = {
+    "model_name": ("", "the model, in words"),
+    "score_low": (np.nan, "lower end of the score's 95% interval"),
+    "score_high": (np.nan, "upper end of the score's 95% interval"),
+    "beats_guessing": (False, "it is shown to beat knowing only the classes' shares"),
+    "calibrated": (False, "calibration has changed this member's score"),
+}
+BY_RIVAL: dict[str, tuple[Any, str]] = {
+    "gain": (np.nan, "by how much the combination beats the rival"),
+    "low": (np.nan, "lower end of the gain's 95% interval"),
+    "high": (np.nan, "upper end of the gain's 95% interval"),
+    "p_value": (np.nan, "two-sided paired test of the gain"),
+    "paired": (False, "false where only the two scores are known, and the worst is assumed"),
+    "rival_name": ("", "the rival, in words"),
+}
 
 
 def gain_curve(source: ResultsOrRun, **only: Any) -> xr.Dataset:
@@ -36,123 +48,136 @@ def gain_curve(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     Keywords narrow the choice, as in `combiner="mean"`. Given a run, the intervals and tests
     count a group or a retested sample once; given results, they take samples as independent.
     """
-    results = results_of(source, only)
-    each = [
-        compare(results.isel(classifier=[k]), run_of(source)).drop_vars("classifier")
-        for k in range(results.sizes["classifier"])
-    ]
-    names = results.classifier.values.tolist()
+    names = results_of(source, only).classifier.values.tolist()
+    each = [gains_of(Contest(source, only | {"classifier": name})) for name in names]
+    each = [one.drop_vars("classifier") for one in each]
     return xr.concat(each, "classifier", coords="minimal").assign_coords(classifier=names)
 
 
-def compare(results: xr.Dataset, run: Run | None) -> xr.Dataset:
-    """One contest for each size, among all the cells of `results`."""
-    table = candidates(results)
-    errors = mean_errors(results, table)
-    table = table[table.model.isin(errors.dropna("model", how="all").model.values)]
-    choices, rivals = [], []
-    for size in results.train_size.values:
-        at = table[table.train_size == size].set_index("repeat", drop=False)
-        if run is not None:
-            at["outcome"] = _outcomes(run, at)
-        ours = at[at.model == "combination"]
-        guessing = _guessing(at, classes_of(results))
-        choices.append(_CHOICE_BLANK | _choice(ours) | {"guessing": guessing})
-        rivals.append([_AGAINST_BLANK | _against(ours, at[at.model == r]) for r in RIVALS])
-    validation = mean_errors(results, table, "validation_error")
-    found: dict[str, Any] = {"error": errors, "validation_error": validation}
-    found |= {name: ("train_size", [one[name] for one in choices]) for name in _CHOICE_BLANK}
-    for name in _AGAINST_BLANK:
-        found[name] = ("train_size", "rival"), [[one[name] for one in row] for row in rivals]
+def gains_of(contest: Contest) -> xr.Dataset:
+    results, scores, by_model = contest.results, contest.means(), ("model", "train_size")
+    found: dict[str, Any] = {
+        "score": (by_model, scores[..., contest.asked]),
+        "scores": ((*by_model, "metric"), scores),
+        "error": (by_model, scores[..., contest.axes["metric"].index("error")]),
+        "validation_score": (by_model, contest.means("validation_score")),
+        "validation_error": (by_model, contest.means("validation_error")),
+    }
+    sizes = contest.contenders
+    by_size = [_choice(contest, one.get("combination")) for one in sizes]
+    models = [[_own(contest, one.get(kind)) for one in sizes] for kind in MODELS]
+    rivals = [[_against(contest, one, rival) for rival in RIVALS] for one in sizes]
+    for name, (blank, _) in BY_SIZE.items():
+        found[name] = "train_size", [one.get(name, blank) for one in by_size]
+    for dims, table, rows in (
+        (by_model, BY_MODEL, models),
+        (("train_size", "rival"), BY_RIVAL, rivals),
+    ):
+        for name, (blank, _) in table.items():
+            found[name] = dims, [[one.get(name, blank) for one in row] for row in rows]
+    coords = {"model": list(MODELS), "rival": list(RIVALS), "metric": contest.axes["metric"]}
     return described(
-        xr.Dataset(found, {"rival": list(RIVALS), "labels_used": results.labels_used}),
+        xr.Dataset(
+            found,
+            coords | {"labels_used": results.labels_used},
+            {"metric": results.attrs["metric"]},
+        ),
+        score="test score in the run's metric, mean over repeats",
+        scores="test score in each metric, mean over repeats",
         error="test error, mean over repeats",
+        validation_score="validation score, mean over repeats",
         validation_error="validation error, mean over repeats",
-        error_sd="standard deviation of the combination's error over repeats",
-        votes="repeats that made the choice named here, which is the commonest",
-        copies="the chosen members are right on the very same test samples",
-        guessing="the combination is not shown to beat naming the commonest class",
-        gain="rival's error minus the combination's",
-        low="lower end of the gain's 95% interval",
-        high="upper end of the gain's 95% interval",
-        p_value="exact two-sided test of the gain",
-        paired="false where only the two error rates are known, and the worst pairing is assumed",
-        rival_name="the rival chosen most often",
-        **{dim: f"{dim} chosen on validation".replace("_", " ") for dim in CHOICE},
+        **{name: meaning for name, (_, meaning) in (BY_SIZE | BY_MODEL | BY_RIVAL).items()},
     )
 
 
-def _choice(ours: pd.DataFrame) -> dict[str, Any]:
-    if ours.empty:
+def _choice(contest: Contest, ours: Contender | None) -> dict[str, Any]:
+    if ours is None:
         return {}
-    [(cell, votes)] = Counter(ours[list(CHOICE)].itertuples(index=False)).most_common(1)
-    found = dict(zip(CHOICE, cell, strict=True)) | {"votes": votes, "error_sd": ours.error.std()}
-    found |= {"combiner_size": int(found["combiner_size"]), "copies": not ours.disagreement.any()}
-    return found
+    found, scores = {dim: ours.cell[dim] for dim in CHOICE}, contest.figures(ours, "score")
+    if len(scores) > 1:
+        spread = scores.std(axis=0, ddof=1)
+        found["score_sd"] = spread[contest.asked]
+        found["error_sd"] = spread[contest.axes["metric"].index("error")]
+    column = contest.whole.measure.values.tolist().index("disagreement")
+    alike = not any(contest.value("diversity", c)[column] for c in ours.cells.values() if c)
+    if alike and metric_in(contest.whole).judges == "probabilities":
+        # Members that all name the commonest class may still rank the samples differently.
+        members = contest.whole.member_score.sel(train_size=ours.cell["train_size"])
+        own = members.isel(repeat=0, metric=contest.asked).values
+        alike = len(np.unique(own[np.isfinite(own)].round(9))) == 1
+    return found | {"copies": alike}
 
 
-def _guessing(at: pd.DataFrame, classes: int) -> bool:
-    """A trained rule beats useless members by learning the classes' shares, which is no gain."""
-    ours, member = (at[at.model == model] for model in ("combination", "best_member"))
-    if ours.empty:
-        return False
-    if "outcome" not in at:  # the shares are unknown, so ask that a member beat a blind guess
-        samples = member.samples.mean()
-        wrong = member.error.mean() * samples
-        return bool(betainc(max(samples - wrong, 1e-9), wrong + 1, 1 / classes) >= LEVEL / 2)
-    right, truth, units = _pooled(ours)
-    labels, counts = np.unique(truth, return_counts=True)
-    guess = Paired.of_samples(right, truth == labels[counts.argmax()], units)
-    return bool(guess.lead @ guess.units <= 0 or guess.p_value() >= LEVEL)
-
-
-def _against(ours: pd.DataFrame, theirs: pd.DataFrame) -> dict[str, Any]:
-    if theirs.empty:
+def _own(contest: Contest, one: Contender | None) -> dict[str, Any]:
+    if one is None:
         return {}
-    found: dict[str, Any] = {
-        "rival_name": Counter(map(_name, theirs.itertuples())).most_common(1)[0][0]
-    }
-    if ours.empty:
+    metric, found = metric_in(contest.whole), dict[str, Any](model_name=one.name)
+    scores = contest.figures(one, "score").mean(axis=0)
+    if np.isnan(score := scores[contest.asked]):
         return found
-    ours = ours.loc[theirs.index]
-    gain = theirs.error - ours.error
-    if "outcome" in ours:
-        right, _, units = _pooled(ours)
-        paired = Paired.of_samples(right, _pooled(theirs).right, units)
+    if one.kind == "best_member":
+        given = np.mean([contest.as_given(one, repeat)[contest.asked] for repeat in one.cells])
+        found["calibrated"] = bool(abs(given - score) > 5e-5)
+    if contest.run is None:
+        samples = contest.results.test_samples.mean().item()
+        ends = wilson(score, samples) if metric == ERROR else (np.nan, np.nan)
+        found["beats_guessing"] = _beats_blind_guess(contest, one, samples)
     else:
-        # Both fallbacks err on the safe side: the most disagreement that the two error rates
-        # allow, and repeats that add no evidence.
-        most = np.minimum(theirs.error, 1 - ours.error) * ours.samples
-        wins, losses = theirs.wins.fillna(most), theirs.losses.fillna(most - gain * ours.samples)
-        paired = Paired.of_counts(wins.mean(), losses.mean(), ours.samples.mean())
-    found |= dict(zip(_AGAINST, (gain.mean(), *paired.interval(), paired.p_value()), strict=True))
-    return found | {"paired": "outcome" in ours or bool(theirs.wins.notna().all())}
+        said = pooled(each := contest.outputs(one))
+        # The stored losses are rounded, and repeats may differ in their number of samples.
+        losses = said.losses
+        if metric.judges == "probabilities":
+            losses = losses * (metric.flipped(score) / losses.mean() if losses.mean() else 1)
+        ends = metric.flipped(np.array(loss_interval(losses, said.truth, said.units, metric)))
+        guess = np.concatenate([guessing_losses(repeat.truth, metric) for repeat in each])
+        lead = gain_of(said.losses, guess, said.units, metric)
+        found["beats_guessing"] = bool(said.losses.mean() < guess.mean() and lead.p_value < LEVEL)
+    return found | {"score_low": min(ends), "score_high": max(ends)}
 
 
-def _name(row: Any) -> str:
-    if row.model == "joint":
-        return fitted(row.classifier, row.ensemble)
-    if "+" in row.classifier:  # in a pool, a member's name holds its type
-        return fitted(*row.best_member.split(":", 1))
-    return fitted(row.classifier, row.best_member)
+def _beats_blind_guess(contest: Contest, one: Contender, samples: float) -> bool:
+    """From results alone. A trained rule learns the classes' shares, so ask it of a member."""
+    errors = [contest.value("best_member_error", c or one.cell) for c in one.cells.values()]
+    if one.kind == "joint":
+        errors = [contest.value("joint_error", cell) for cell in one.cells.values() if cell]
+    wrong, chance = np.mean(errors) * samples, 1 / contest.whole.attrs["n_classes"]
+    return bool(betainc(max(samples - wrong, 1e-9), wrong + 1, chance) < LEVEL / 2)
 
 
-def predictions_of(run: Run, row: Any) -> xr.Dataset:
-    """Those of the cell that a row of `candidates` names."""
-    cell = {dim: getattr(row, dim) for dim in ("repeat", "train_size", *PLACES)}
-    if row.model == "combination":
-        cell |= {"combiner": row.combiner, "combiner_size": int(row.combiner_size)}
-    return run.predictions(**cell)
+def _against(contest: Contest, found: dict[str, Contender], rival: str) -> dict[str, Any]:
+    ours, theirs, metric = found.get("combination"), found.get(rival), metric_in(contest.whole)
+    if theirs is None or ours is None:
+        return {} if theirs is None else {"rival_name": theirs.name}
+    a, b = (metric.flipped(contest.figures(m, "score")[:, contest.asked]) for m in (ours, theirs))
+    if np.isnan(gain := (b - a).mean()):
+        return {"rival_name": theirs.name}
+    if contest.run is None:
+        evidence, paired = _from_results(contest, ours, theirs, a, b)
+    else:
+        said, other = (pooled(contest.outputs(one)) for one in (ours, theirs))
+        evidence, paired = gain_of(said.losses, other.losses, said.units, metric), True
+    return {"gain": gain, "paired": paired, "rival_name": theirs.name} | evidence._asdict()
 
 
-def _outcomes(run: Run, table: pd.DataFrame) -> list[Outcome]:
-    found = []
-    for row in table.itertuples():
-        said = predictions_of(run, row).variables
-        truth, units = said["truth"].values, said["group" if "group" in said else "sample"].values
-        found.append(Outcome(said[row.model].values == truth, truth, units))
-    return found
+def _from_results(
+    contest: Contest, ours: Contender, theirs: Contender, loss: np.ndarray, rival_loss: np.ndarray
+) -> tuple[Gain, bool]:
+    """This errs on the safe side: repeats add no evidence, and an unknown pairing is the worst."""
+    cells, gains = [cell for cell in ours.cells.values() if cell], rival_loss - loss
+    paired = np.array([contest.fit_in(theirs.kind, cell) == theirs.fit for cell in cells])
 
+    def stored(name: str) -> np.ndarray:
+        return np.array([contest.value(RIVALS[theirs.kind] + name, cell) for cell in cells])
 
-def _pooled(rows: pd.DataFrame) -> Outcome:
-    return Outcome(*map(np.concatenate, zip(*rows.outcome, strict=True)))
+    if metric_in(contest.whole) == ERROR:
+        samples = np.array([contest.value("test_samples", cell) for cell in cells])
+        most = np.minimum(rival_loss, 1 - loss) * samples
+        wins = np.where(paired, stored("wins"), most)
+        losses = np.where(paired, stored("losses"), most - gains * samples)
+        counts = Paired.of_counts(wins.mean(), losses.mean(), samples.mean())
+        return Gain(*counts.interval(), counts.p_value()), bool(paired.all())
+    p = np.where(paired, stored("p_value"), 1).clip(1e-300)
+    z = abs(np.mean(-ndtri(p / 2) * np.sign(gains)))
+    margin = abs(gains.mean()) * ndtri(1 - LEVEL / 2) / z if z else np.nan
+    return Gain(gains.mean() - margin, gains.mean() + margin, 2 * ndtr(-z)), bool(paired.all())

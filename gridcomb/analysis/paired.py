@@ -1,4 +1,4 @@
-"""Two classifiers on the same test samples: an interval for their difference, and a test.
+"""From the losses of test samples: an interval for a score, and an interval and test for a gain.
 
 A *unit* is what counts as one piece of evidence: a group where there are groups, and otherwise
 a sample, however many repeats or bootstrap draws tested it.
@@ -8,15 +8,81 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
-from gridcomb.analysis.significance import LEVEL, mcnemar
+from gridcomb.analysis.significance import LEVEL, flip_test, mcnemar
+from gridcomb.metrics.table import ERROR, Metric
 
 DRAWS = 4000
 SMALLEST_P = 1e-12  # the Fourier transform's rounding hides anything less
+BY_CLASS = ("balanced-error", "auc")  # metrics in which each class counts alike
+
+
+class Gain(NamedTuple):
+    low: float
+    high: float
+    p_value: float
+
+
+def gain_of(ours: np.ndarray, theirs: np.ndarray, units: np.ndarray, metric: Metric) -> Gain:
+    """The 95% interval and two-sided test of `theirs` minus `ours`, which are losses."""
+    if metric == ERROR:
+        paired = Paired.of_samples(ours == 0, theirs == 0, units)
+        return Gain(*paired.interval(), paired.p_value())
+    unit, leads = np.unique(units, return_inverse=True)[1], theirs - ours
+    # A dear mistake is rare, so the samples at hand may by chance hold no disagreement on one.
+    unseen = 0.0
+    if metric.judges == "decisions":
+        dearest = np.ptp([ours, theirs]) if metric.name != "cost" else np.ptp(metric.costs)  # type: ignore[arg-type]
+        unseen = float(dearest) * len(unit) / (unit.max() + 1)
+    margin = _quantile(unit) * np.hypot(standard_error(leads, unit), unseen / len(unit))
+    p = flip_test(np.bincount(unit, leads), unseen)
+    return Gain(leads.mean() - margin, leads.mean() + margin, float(p))
+
+
+def loss_interval(
+    losses: np.ndarray, y: np.ndarray, units: np.ndarray, metric: Metric
+) -> tuple[float, float]:
+    """The 95% interval of the mean loss."""
+    _, first, unit = np.unique(units, return_index=True, return_inverse=True)
+    mean, spread, quantile = losses.mean(), standard_error(losses, unit), _quantile(unit)
+    if metric == ERROR or metric.name in BY_CLASS:
+        # A share, as of so many independent samples. Where none varies, take the safe count.
+        mean, most = np.clip(mean, 0, 1), len(losses)
+        if metric.name in BY_CLASS:
+            counts = np.unique(y, return_counts=True)[1]
+            most = len(counts) ** 2 / np.sum(1 / counts)
+        effective = mean * (1 - mean) / spread**2 if spread else most * len(first) / len(y)
+        return wilson(mean, min(effective, most), quantile)
+    if losses.min() < 0 or not mean:
+        return mean - quantile * spread, mean + quantile * spread
+    factor = np.exp(quantile * spread / mean)  # a few large losses skew the mean
+    return mean / factor, mean * factor
+
+
+def wilson(share: float, samples: float, quantile: float = 1.959964) -> tuple[float, float]:
+    added = quantile**2 / samples
+    margin = np.sqrt(added * share * (1 - share) + added**2 / 4)
+    low, high = (share + added / 2 + np.array([-margin, margin])) / (1 + added)
+    return max(float(low), 0), min(float(high), 1)
+
+
+def deviations(values: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    """Each unit's part in the error of the mean. Their squares sum to its variance."""
+    parts = np.bincount(unit, values - values.mean()) / len(values)
+    return parts * np.sqrt(len(parts) / (len(parts) - 1)) if len(parts) > 1 else parts + np.nan
+
+
+def standard_error(values: np.ndarray, unit: np.ndarray) -> float:
+    return float(np.linalg.norm(deviations(values, unit)))
+
+
+def _quantile(unit: np.ndarray) -> float:
+    return float(stdtrit(max(unit.max(), 1), 1 - LEVEL / 2))
 
 
 class Paired(NamedTuple):
-    """Units of one kind are interchangeable, so the cost follows the kinds, not the samples."""
+    """For the error rate, exactly. Units of one kind are interchangeable, which keeps it quick."""
 
     lead: np.ndarray  # of each kind: its wins minus its losses
     size: np.ndarray  # its predictions

@@ -1,85 +1,218 @@
-"""For each size: which combination, and whether it pays."""
+"""For each size: which model to use, and whether combining pays."""
 
+import json
 from enum import StrEnum
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from gridcomb.analysis.choice import CELL, CHOICES, leading_size, preferred, values_of
+from gridcomb.analysis.contest import Contender, Contest
 from gridcomb.analysis.curves import curves_of
-from gridcomb.analysis.gain import compare
+from gridcomb.analysis.gain import gains_of
+from gridcomb.analysis.outputs import pooled
 from gridcomb.analysis.significance import LEVEL, holm
-from gridcomb.analysis.source import ResultsOrRun, described, resampled, results_of, run_of
+from gridcomb.analysis.source import (
+    ResultsOrRun,
+    Run,
+    described,
+    fact,
+    metric_in,
+    own_outputs,
+    resampled,
+)
+
+DEFAULT_SHARE = 0.8  # of the level, kept for the default combination where the choice is not blind
 
 
 class Verdict(StrEnum):
     NOTHING = "nothing combined"
+    UNTESTED = "not tested"
     GUESSING = "no better than guessing"
     COPIES = "members are alike"
     WORSE = "worse than best member"
-    NO_GAIN = "no gain shown"
     JOINT_BETTER = "joint is better"
+    NO_GAIN = "no gain shown"
     MEMBER_ONLY = "beats member, not joint"
     GAIN = "beats best member"
     BOTH = "beats member and joint"
 
 
-VOID = (Verdict.NOTHING, Verdict.GUESSING, Verdict.COPIES)  # a difference would mean nothing
-BEATS_MEMBER = (Verdict.JOINT_BETTER, Verdict.MEMBER_ONLY, Verdict.GAIN, Verdict.BOTH)
+# Here a difference would mean nothing.
+VOID = (Verdict.NOTHING, Verdict.UNTESTED, Verdict.GUESSING, Verdict.COPIES)
 PAYS = (Verdict.GAIN, Verdict.BOTH)
 
 
 def recommend(source: ResultsOrRun, **only: Any) -> xr.Dataset:
-    """The combination that validation chooses at each size, and the test set's verdict on it.
+    """The model that validation chooses at each size, and the test set's verdict on combining.
 
     The choice runs over classifiers too. The variables are those of `gain_curve`, and more.
     """
-    results = results_of(source, only)
-    found = compare(results, run_of(source))
-    p = found.p_value
-    if resampled(results):
-        # Folds lend each other test rows for validation, so the choice was not blind: pay for
-        # every cell that might have been chosen.
-        tried = results.error.count(["classifier", "ensemble", "combiner", "combiner_size"])
-        p = p * tried.max("repeat")
+    contest = Contest(source, only)
+    results, found = contest.results, gains_of(contest)
+    kinds = [preferred(one) if one else "" for one in contest.choices]
+    found["recommended"] = "train_size", kinds
+    p = found.p_value if is_blind(contest) else found.p_value * _multipliers(contest, found)
     found["corrected_p"] = p.copy(data=holm(p.values.T).T)
-    sizes = [found.isel(train_size=k) for k in range(found.sizes["train_size"])]
+    useful = found.beats_guessing.transpose("train_size", "model").to_pandas()
+    combined = found.score.sel(model="combination", drop=True)
+    found["guessing"] = (
+        "train_size",
+        [
+            bool(kind) and not (row["combination"] or row[kind])
+            for kind, (_, row) in zip(kinds, useful.iterrows(), strict=True)
+        ],
+    )
+    found["guessing"] &= found.score.notnull().any("model")
+    sizes = [found.isel(train_size=k) for k in range(len(kinds))]
     found["verdict"] = "train_size", [_verdict(at).value for at in sizes]
+    shown = (found.corrected_p < LEVEL) & (found.gain > 0) & ~found.verdict.isin(VOID)
+    found["beats"] = shown & found.beats_guessing.sel(model="combination", drop=True)
 
-    curves = curves_of(found.error, results.labels_used)
+    metric = metric_in(results)
+    curves = curves_of(found.score, results.labels_used, metric)
     found["samples_to_match"] = curves.samples_to_match
-    found["single"] = "train_size", _single(found)
-    spent = curves.equal_labels_error.sel(rival=found.single).drop_vars("rival")
-    found["equal_labels_error"] = spent.where(found.labels_used > found.train_size)
-    combined = found.error.sel(model="combination", drop=True)
-    found["train_instead"] = (found.equal_labels_error < combined) & ~found.guessing
+    found["single"] = "train_size", _single(found, metric.flipped(found.validation_score))
+    for name in {"equal_labels_score", "equal_labels_error"} & curves.keys():
+        spent = curves[name].sel(rival=found.single).drop_vars("rival")
+        found[name] = spent.where(found.labels_used > found.train_size)
+    better = metric.flipped(found.equal_labels_score) < metric.flipped(combined)
+    found["train_instead"] = better & ~found.guessing
+
+    leading = leading_size(results)
+    model = contest.contenders[leading].get(kinds[leading])
+    found.attrs |= _facts(contest, model) | {"train_size": contest.sizes[leading]}
     return described(
-        found,
-        corrected_p="p_value after Holm's correction over the sizes",
+        found.assign(_classes(contest, model)),
+        recommended="the model to use: the combination, the best member or the joint classifier",
+        corrected_p="p_value after correction for the sizes, and for the choice if it is not blind",
+        guessing="neither the combination nor the recommended model is shown to beat guessing",
         verdict="what the test set says of the chosen combination",
-        single="the rival with the lower validation error, given all the labels used",
-        equal_labels_error="that rival's error if it trained on all the labels used",
+        beats="the combination is shown to beat this rival",
+        single="the rival that is better on validation, given all the labels used",
         train_instead="the validation labels would have done more good as training data",
+        class_samples="samples of each class",
+        recall="share of each class that the recommended model finds, at the leading size",
     )
 
 
-def _single(found: xr.Dataset) -> np.ndarray:
+def is_blind(contest: Contest) -> bool:
+    """Whether no test sample took part in the choice, as another fold's or repeat's validation."""
+    repeats = contest.results["repeat"].values.tolist()
+    if resampled(contest.results) or len(repeats) == 1:
+        return not resampled(contest.results)
+    if contest.run is None:
+        return False
+    first, *others = (contest.run.stored.test(repeat).rows for repeat in repeats)
+    return all(np.array_equal(first, rows) for rows in others)
+
+
+def _multipliers(contest: Contest, found: xr.Dataset) -> np.ndarray:
+    """Bonferroni's, with unequal shares of the level that are fixed before any score is seen.
+
+    The default combination keeps most of the level, and all other cells share the rest. Luck in
+    the choice of a rival flatters the rival, so it counts only against a claim that it is better.
+    """
+    from gridcomb.combiners.table import PREFERRED
+
+    results, factors = contest.results, np.ones(found.gain.shape)
+    axes = {dim: results[dim].values.tolist() for dim in ("classifier", *CHOICES)}
+    pools, ensembles = fact(results, "pools"), fact(results, "ensembles")
+    members = np.outer(
+        [len(pools[row]) for row in axes["classifier"]],
+        [len(ensembles[name]) for name in axes["ensemble"]],
+    )
+    rules = [axes["combiner"].index(name) for name in PREFERRED if name in axes["combiner"]]
+    for k, contenders in enumerate(contest.contenders):
+        if "combination" not in contenders:
+            continue
+        cells = np.isfinite(values_of(results, "validation_score")[:, :, k]).any(axis=0)
+        cells[:, :, ~results.trained.values, :-1] = False  # a fixed rule is the same at each size
+        default = np.zeros_like(cells)
+        largest = members == members[cells.any(axis=(2, 3))].max()
+        for rule in rules[:1]:
+            default[:, :, rule, -1] = cells[:, :, rule, -1] & largest
+        row, ensemble, rule, size = (
+            names.index(contenders["combination"].cell[dim]) for dim, names in axes.items()
+        )
+        is_default = default[row, ensemble, rule, size if results.trained[rule] else -1]
+        share = DEFAULT_SHARE if is_default else 1 - DEFAULT_SHARE
+        peers = default if is_default else cells & ~default
+        factors[k] = peers.sum() / (1 if peers.sum() == cells.sum() else share)
+        for j, rival in enumerate(("member", "joint")):
+            if found.gain.values[k, j] < 0:
+                known = np.isfinite(values_of(results, f"{rival}_validation_score")[:, :, k])
+                factors[k, j] = max(known.any(axis=0).sum(), members.max() if j == 0 else 1)
+    return factors
+
+
+def _single(found: xr.Dataset, losses: xr.DataArray) -> np.ndarray:
     """The rival that validation prefers at a training size equal to the labels used."""
-    errors = found.validation_error.sel(model=found.rival.values).fillna(2).values
+    rivals = losses.sel(model=found.rival.values).fillna(1e100).values
     wanted, sizes = np.log1p(found.labels_used.values), np.log1p(found.train_size.values)
-    return found.rival.values[np.argmin([np.interp(wanted, sizes, one) for one in errors], axis=0)]
+    return found.rival.values[np.argmin([np.interp(wanted, sizes, one) for one in rivals], axis=0)]
 
 
 def _verdict(at: xr.Dataset) -> Verdict:
     if np.isnan(at.gain.values[0]):
-        return Verdict.NOTHING
+        return Verdict.UNTESTED if at.combiner.item() else Verdict.NOTHING
     if at.guessing:
         return Verdict.GUESSING
-    if at.copies:  # a trained rule can still mend them, but with its labels, not by combining
-        return Verdict.COPIES
     member, joint = np.sign(at.gain.values) * (at.corrected_p.values < LEVEL)
-    if member <= 0:
-        return Verdict.WORSE if member else Verdict.NO_GAIN
+    if at.copies and not joint < 0:  # a trained rule can mend them, but that is its labels' work
+        return Verdict.COPIES
+    if member < 0:
+        return Verdict.WORSE
+    if joint < 0:
+        return Verdict.JOINT_BETTER
+    if member == 0 or not at.beats_guessing.sel(model="combination"):
+        return Verdict.NO_GAIN
     if np.isnan(joint):
         return Verdict.GAIN
-    return {-1: Verdict.JOINT_BETTER, 0: Verdict.MEMBER_ONLY, 1: Verdict.BOTH}[joint]
+    return Verdict.BOTH if joint else Verdict.MEMBER_ONLY
+
+
+def _classes(contest: Contest, model: Contender | None) -> dict[str, xr.DataArray]:
+    """From results alone, the recall is unknown."""
+    counts = fact(contest.results, "class_counts") or {}
+    names, samples = list(counts), np.array(list(counts.values()), int)
+    recall = np.full(len(names), np.nan)
+    if contest.run is not None and model and np.isfinite(contest.figures(model, "score")).any():
+        said, names = pooled(contest.outputs(model)), list(map(str, contest.run.classes.tolist()))
+        tested = np.bincount(said.truth, minlength=len(names))
+        right = np.bincount(said.truth, said.decisions == said.truth, len(names))
+        recall = np.divide(right, tested, out=np.full(len(names), np.nan), where=tested > 0)
+        samples = samples if counts else np.bincount(contest.run.stored.truth("y"))
+    coords = [("class", np.array(names, object))]
+    return {"class_samples": xr.DataArray(samples, coords), "recall": xr.DataArray(recall, coords)}
+
+
+def _facts(contest: Contest, model: Contender | None) -> dict[str, Any]:
+    """What the answer says beside the figures. Lists and tables are JSON, as in the results."""
+    results, run = contest.results, contest.run
+    narrowed = any(results.sizes[dim] < contest.whole.sizes[dim] for dim in CELL)
+    return {
+        "name": results.attrs["name"],
+        "notes": results.attrs["notes"],
+        "repeats": len(model.cells) if model else 0,
+        "cell": json.dumps(model.cell if model else None),
+        "narrowed": int(narrowed),
+        "blind": int(is_blind(contest)),
+        "folder": "" if run is None else run.store.address,
+        "not_exportable": _obstacle(run, model) if run is not None and model else "",
+    }
+
+
+def _obstacle(run: Run, model: Contender) -> str:
+    """Why no model file can hold it, if none can."""
+    rule = model.cell["combiner"]
+    if model.kind == "combination" and not run.index.rules[rule].builtin:
+        return f"the rule “{rule}” is your own code"
+    if own_outputs(run.results):
+        return "" if model.kind == "combination" else "it is your own model, which you have already"
+    for fit in {fit.classifier: fit for fit in run.fits_of(model.kind, model.cell)}.values():
+        built_in = fit.classifier in run.index.learners  # format 1 does not list them
+        if not built_in and run.store.read(run.key(model.cell, fit), "model")[0] is None:
+            return f"{fit.classifier} is a scikit-learn estimator, and model files hold no pickles"
+    return ""

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from gridcomb.analysis.contest import MODELS, candidates, mean_errors
-from gridcomb.analysis.gain import predictions_of
-from gridcomb.analysis.source import Run, described, needs_run, results_of
+from gridcomb.analysis.choice import MODELS
+from gridcomb.analysis.contest import Contest
+from gridcomb.analysis.outputs import Outputs, pooled
+from gridcomb.analysis.source import Run, described, needs_run
 from gridcomb.combiners import rejection
 from gridcomb.errors import NotApplicable, unknown
 
@@ -69,38 +70,35 @@ def bias_variance(run: Run, **only: Any) -> xr.Dataset:
 
     A sample's main prediction is its commonest. Only samples tested twice or more count.
     """
-    results = results_of(needs_run(run), only)
-    if results.sizes["repeat"] < 2:
+    contest = Contest(needs_run(run), only)
+    if contest.results.sizes["repeat"] < 2:
         raise NotApplicable("bias and variance need a run with `repeats` of 2 or more")
-    table = candidates(results)
-    known = mean_errors(results, table).notnull()
     names = {
         "error": "test error on the samples tested twice or more",
         "bias": "share of samples whose main prediction is wrong",
         "variance": "share of predictions that differ from the main one",
         "net_variance": "error minus bias",
     }
-    found = xr.Dataset({name: xr.full_like(known, np.nan, float) for name in names})
-    for (model, size), rows in table.groupby(["model", "train_size"]):
-        if known.loc[model, size]:
-            each = [predictions_of(run, row) for row in rows.itertuples()]
-            for name, value in zip(names, _decomposed(each, str(model)), strict=True):
+    found = xr.Dataset({name: xr.full_like(contest.scores(), np.nan) for name in names})
+    for size, contenders in zip(contest.sizes, contest.contenders, strict=True):
+        for model, one in contenders.items():
+            parts = _decomposed(pooled(contest.outputs(one)), len(run.classes))
+            for name, value in zip(names, parts, strict=True):
                 found[name].loc[model, size] = value
     return described(found, **names)
 
 
-def _decomposed(repeats: list[xr.Dataset], model: str) -> tuple[float, ...]:
-    parts = [(s["sample"].values, _indices(s, s.truth), _indices(s, s[model])) for s in repeats]
-    samples, truth, said = map(np.concatenate, zip(*parts, strict=True))
-    _, first, sample = np.unique(samples, return_index=True, return_inverse=True)
-    votes = np.zeros((len(first), repeats[0].sizes["class"]))
+def _decomposed(outputs: Outputs, classes: int) -> tuple[float, ...]:
+    truth, said = outputs.truth, outputs.decisions
+    _, first, sample = np.unique(outputs.rows, return_index=True, return_inverse=True)
+    votes = np.zeros((len(first), classes))
     np.add.at(votes, (sample, said), 1)
     retested = votes.sum(axis=1) > 1
     if not retested.any():
         return (np.nan,) * 4
     shares = votes[retested] / votes[retested].sum(axis=1, keepdims=True)
     true = np.arange(len(shares)), truth[first][retested]
-    main = shares == shares.max(axis=1, keepdims=True)  # tied predictions share the part
+    main = shares == shares.max(axis=1, keepdims=True)  # tied predictions count in equal parts
     error, bias = 1 - shares[true].mean(), 1 - (main[true] / main.sum(axis=1)).mean()
     return error, bias, 1 - shares.max(axis=1).mean(), error - bias
 

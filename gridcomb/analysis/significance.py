@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gridcomb.analysis.choice import CHOICES
+from gridcomb.analysis.choice import CELL, CHOICES
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -23,17 +23,18 @@ def mcnemar(wins: ArrayLike, losses: ArrayLike) -> np.ndarray:
     return np.minimum(1, 2 * betainc(np.maximum(more, 1e-300), fewer + 1, 0.5))
 
 
-def flip_test(leads: np.ndarray) -> np.ndarray:
+def flip_test(leads: np.ndarray, unseen: float = 0) -> np.ndarray:
     """The two-sided p-value for flipping the signs of units' leads, along the last axis.
 
-    It is the normal approximation, with one typical step taken off for continuity.
+    It is the normal approximation, with one typical step taken off for continuity. `unseen`
+    is a lead that could have occurred, and adds to the noise.
     """
     from scipy.special import erfc
 
     squares = np.einsum("...n,...n->...", leads, leads)
     step = squares / np.maximum(np.abs(leads).sum(axis=-1), 1e-300)
     excess = np.maximum(np.abs(leads.sum(axis=-1)) - step, 0)
-    return erfc(excess / np.sqrt(np.maximum(2 * squares, 1e-300)))
+    return erfc(excess / np.sqrt(np.maximum(2 * (squares + unseen**2), 1e-300)))
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:
@@ -46,11 +47,11 @@ def holm(p_values: ArrayLike) -> np.ndarray:
 
 
 def corrected(source: "ResultsOrRun") -> "xr.Dataset":
-    """Every cell's McNemar tests, with Holm's correction within a repeat, classifier and size.
+    """Every cell's paired tests, with Holm's correction within a repeat, classifier and size.
 
     A fixed rule is the same at every combiner size, and so counts as one test.
     """
-    from gridcomb.analysis.source import CELL, described, results_of
+    from gridcomb.analysis.source import described, results_of
 
     results = results_of(source)
     tests = results[["p_value", "joint_p_value"]].transpose(*CELL)
@@ -64,6 +65,6 @@ def corrected(source: "ResultsOrRun") -> "xr.Dataset":
 
     return described(
         tests.map(adjust),
-        p_value="McNemar test against the best member, after Holm's correction",
-        joint_p_value="McNemar test against the joint classifier, after Holm's correction",
+        p_value="paired test against the best member, after Holm's correction",
+        joint_p_value="paired test against the joint classifier, after Holm's correction",
     )

@@ -1,24 +1,35 @@
 """What analysis works on: a results Dataset, or a run, which also has each sample's outputs."""
 
 import json
-import re
 from collections.abc import Mapping
 from typing import Any, Protocol
 
 import numpy as np
 import xarray as xr
 
-from gridcomb.analysis.choice import CHOICES
+from gridcomb.analysis.choice import CELL
 from gridcomb.errors import InputError, unknown
-
-CELL = ("repeat", "classifier", "train_size", *CHOICES)
+from gridcomb.metrics.table import Metric, metric_of
 
 
 class Run(Protocol):
     """The part of `gridcomb.open_run`'s value that analysis needs."""
 
+    store: Any
+    stored: Any
+    index: Any
+
     @property
     def results(self) -> xr.Dataset: ...
+
+    @property
+    def classes(self) -> np.ndarray: ...
+
+    def fits_of(self, of: str, cell: dict[str, Any]) -> list[Any]: ...
+
+    def key(self, cell: dict[str, Any], fit: Any) -> str: ...
+
+    def probabilities(self, of: str | None = None, **coordinates: Any) -> xr.DataArray: ...
 
     def predictions(self, **coordinates: Any) -> xr.Dataset: ...
 
@@ -61,17 +72,39 @@ def results_of(source: ResultsOrRun, only: Mapping[str, Any] | None = None) -> x
     return results
 
 
-def grid_of(results: xr.Dataset) -> dict[str, Any]:
-    return dict(json.loads(results.attrs.get("grid", "{}")))
+def fact(results: xr.Dataset, name: str) -> Any:
+    """An attribute that is stored as JSON."""
+    return json.loads(results.attrs[name])
+
+
+def metric_in(results: xr.Dataset) -> Metric:
+    return metric_of([results.attrs["metric"], fact(results, "costs")])
+
+
+def scores_of(results: xr.Dataset, name: str = "score") -> xr.DataArray:
+    """In the metric that the run was asked for."""
+    return results[name].sel(metric=results.attrs["metric"], drop=True)
+
+
+def own_outputs(results: xr.Dataset) -> bool:
+    """Whether the members are outputs that the user brought, with no classifier of ours."""
+    return "data" not in fact(results, "grid")
+
+
+def combining_rows(results: xr.Dataset) -> list[str]:
+    """The classifiers that have a combination, but for those that a pool speaks for."""
+    done = results.validation_score.notnull().transpose("classifier", ...).values
+    rows = [row for row, one in zip(results.classifier.values, done, strict=True) if one.any()]
+    pools = fact(results, "pools")
+    pooled = {kind for row in rows if len(pools[row]) > 1 for kind in pools[row]}
+    return [row for row in rows if row not in pooled]
 
 
 def resampled(results: xr.Dataset) -> bool:
     """Whether there are several folds, so that one's validation rows are another's test rows."""
-    return bool(grid_of(results).get("data", {}).get("resampling", "holdout") != "holdout")
-
-
-def classes_of(results: xr.Dataset) -> int:
-    return int(re.findall(r"([\d,]+) classes", results.attrs["data"])[-1].replace(",", ""))
+    if "folds" in results.attrs:
+        return bool(results.attrs["folds"] > 1)
+    return bool(fact(results, "grid").get("data", {}).get("resampling", "holdout") != "holdout")
 
 
 def described(dataset: xr.Dataset, **long_names: str) -> xr.Dataset:

@@ -9,7 +9,7 @@ import xarray as xr
 
 from gridcomb.analysis.gain import gain_curve
 from gridcomb.analysis.source import ResultsOrRun, results_of
-from gridcomb.analysis.text import NAMES
+from gridcomb.analysis.text import NAMES, Scale
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&$~]")
@@ -26,6 +26,11 @@ def cells(source: ResultsOrRun) -> pd.DataFrame:
     results = results_of(source)
     dims = list(results.error.dims)
     results = results.assign(results.diversity.to_dataset("measure"))
+    for of in "", "best_member_", "joint_":
+        for name in results.metric.values.tolist():
+            scores = results[f"{of}score"].sel(metric=name, drop=True)
+            if name != "error" and scores.notnull().any():
+                results[of + name.replace("-", "_")] = scores
     first = ["family", "trained", "labels_used", "status", "error", "validation_error"]
     fitting = [name for name, one in results.items() if set(one.dims) <= set(dims)]
     fitting.sort(key=lambda name: -results[name].ndim)
@@ -34,14 +39,19 @@ def cells(source: ResultsOrRun) -> pd.DataFrame:
 
 
 def gain_table(source: ResultsOrRun, **only: Any) -> pd.DataFrame:
-    """`gain_curve` for a paper: a row for each classifier and size, with errors in percent."""
+    """`gain_curve` for a paper: a row for each classifier and size, with shares in percent."""
     curve = gain_curve(source, **only)
-    columns = {"labels used": curve.labels_used}
+    scale, columns = Scale.of(curve), {"labels used": curve.labels_used}
+
+    def shown(values: xr.DataArray) -> xr.DataArray:
+        return xr.apply_ufunc(scale.rounded, values, vectorize=True)
+
     for model in "best_member", "joint", "combination":
-        columns[f"{NAMES[model]}, %"] = (100 * curve.error.sel(model=model)).round(2)
+        unit = "%" if scale.metric.name == "error" else scale.heading("{}")
+        columns[f"{NAMES[model]}, {unit}"] = shown(curve.score.sel(model=model))
     for rival, prefix in ("best_member", ""), ("joint", "joint "):
         one = curve.sel(rival=rival)
-        columns |= {prefix + name: (100 * one[name]).round(2) for name in ("gain", "low", "high")}
+        columns |= {prefix + name: shown(one[name]) for name in ("gain", "low", "high")}
         columns[f"{prefix}p"] = one.p_value
     columns["rule"] = curve.combiner
     for dim in "ensemble", "combiner_size":

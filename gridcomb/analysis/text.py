@@ -1,22 +1,63 @@
-"""Numbers and names as the report and the figures write them."""
+"""Numbers and names as the terminal, the report and the figures write them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
+
+from gridcomb.metrics.table import METRICS, Metric
 
 NAMES = {"combination": "combination", "best_member": "best member", "joint": "joint classifier"}
 BLANK = "–"
+MOST_LISTED = 8
 
 
-def fitted(classifier: str, inputs: str) -> str:
-    """Outputs that the user brought have no classifier of ours to name."""
-    return inputs if classifier == "given" else f"{classifier} on {inputs}"
+class Scale(NamedTuple):
+    """How the scores and gains of a metric are written."""
+
+    metric: Metric
+
+    @classmethod
+    def of(cls, dataset: Any) -> Self:
+        return cls(METRICS[dataset.attrs["metric"]])
+
+    @property
+    def factor(self) -> int:
+        return 100 if self.metric.percent else 1
+
+    @property
+    def gain_unit(self) -> str:
+        return "percentage points" if self.metric.percent else self.metric.label
+
+    def rounded(self, value: float) -> float:
+        # First drop the noise of arithmetic, or equal values could round to different sides.
+        return round(round(self.factor * float(value), 9), self._digits(value))
+
+    def _digits(self, value: float) -> int:
+        return 2 if self.metric.percent or abs(value) >= 10 else 4
+
+    def number(self, value: float, sign: str = "") -> str:
+        if math.isnan(value):
+            return BLANK
+        shown = self.rounded(value)
+        return f"{shown or 0:{sign if shown else ''}.{self._digits(value)}f}"
+
+    def score(self, value: float) -> str:
+        return self.number(value) + ("%" if self.metric.percent else "")
+
+    def gain(self, value: float) -> str:
+        return self.number(value) + (" points" if self.metric.percent else "")
+
+    def span(self, low: float, high: float, sign: str = "") -> str:
+        if math.isnan(low + high):
+            return BLANK
+        return f"{self.number(low, sign)} to {self.number(high, sign)}"
+
+    def heading(self, words: str = "test {}") -> str:
+        """`words` with the metric's name in place of {}, and its unit."""
+        return words.format(self.metric.label) + (", %" if self.metric.percent else "")
 
 
-def percent(share: float, sign: str = "") -> str:
-    if math.isnan(share):
-        return BLANK
-    value = round(100 * float(share), 2)
-    return f"{value:{sign}.2f}".replace("-", "−") if value else "0.00"
+PERCENT = Scale(METRICS["error"])
 
 
 def p_text(p: float) -> str:
@@ -29,9 +70,16 @@ def about(count: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def listed(sizes: Sequence[int]) -> str:
-    *first, last = (f"{size:,}" for size in sizes)
+def listed(items: Iterable[int | str]) -> str:
+    names = [item if isinstance(item, str) else f"{item:,}" for item in items]
+    if len(names) > MOST_LISTED + 1:
+        names[MOST_LISTED:] = [f"{len(names) - MOST_LISTED:,} more"]
+    *first, last = names
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -1,90 +1,168 @@
-"""Gain against training size, as the terminal shows it: the report's figures, in short."""
+"""A run's answer and its tables, as the terminal shows them."""
 
 import textwrap
 from collections import Counter
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
-from gridcomb.analysis.answer import answer_of
-from gridcomb.analysis.choice import chosen
-from gridcomb.analysis.recommendation import recommend
-from gridcomb.analysis.source import ResultsOrRun
+from gridcomb.analysis.answer import Answer, answer_of, leading
+from gridcomb.analysis.budget import budget_text, labels_needed
+from gridcomb.analysis.ensembles import member_scores
+from gridcomb.analysis.rankings import rule_scores
+from gridcomb.analysis.recommendation import VOID, recommend
+from gridcomb.analysis.source import ResultsOrRun, combining_rows, own_outputs
+from gridcomb.analysis.text import BLANK, Scale, listed
 from gridcomb.cli.printing import print_table
+from gridcomb.metrics.table import METRICS
 from gridcomb.runs.run import analyse
 from gridcomb.text import printable
 
-WIDTH = 96
-KEY = (
-    "Member, joint classifier and rule are chosen on validation data. Joint is one classifier on "
-    "all the features together. Gain is best member minus combined; p is its exact test, "
-    "corrected as in the report."
-)
-REPEATS = " Over {} repeats, errors are means and the choice is the commonest."
+MOST_ROWS = 10
+_fill = textwrap.TextWrapper(96, break_long_words=False, break_on_hyphens=False).fill
 
 
-def print_gain(folder: str, results: xr.Dataset) -> None:
-    names, repeats = results.classifier.values.tolist(), results.sizes["repeat"]
+def print_gain(
+    folder: str, results: xr.Dataset, *, kept: bool = True, target: float | None = None
+) -> None:
+    """`kept` is false where the folder is about to be removed."""
+    rows = combining_rows(results)
 
-    def contests(source: ResultsOrRun) -> list[xr.Dataset]:
-        """One for each classifier. The last is among them all."""
-        each = [recommend(source, classifier=name) for name in names]
-        return each + ([recommend(source)] if len(names) > 1 else [])
+    def analysed(source: ResultsOrRun) -> tuple[xr.Dataset, list[xr.Dataset], str]:
+        budget = "" if target is None else budget_text(labels_needed(source, target))
+        each = [recommend(source, classifier=row) for row in rows] if len(rows) > 1 else []
+        return recommend(source), each, budget
 
-    found = analyse(folder, contests, results)
-    choices = [dim for dim in ("ensemble", "combiner_size") if results.sizes[dim] > 1]
-    for name, one in zip(names, found, strict=False):
-        print(f"\n{printable(name)}: test error, %")
-        _print_contest(one, choices)
-    answer, fill = answer_of(found[-1]), textwrap.TextWrapper(WIDTH, break_on_hyphens=False).fill
-    print("\n" + fill(KEY + REPEATS.format(repeats) * (repeats > 1)))
-    print(f"\n{answer.headline}\n{fill(' '.join(answer.sentences))}")
+    found, each, budget = analyse(folder, analysed, results)
+    answer = answer_of(found, _short(found.attrs["folder"]))
+    if not kept and answer.command:
+        answer = answer._replace(export="To export it, keep the run with --out DIR.", command="")
+    _print_answer(answer, _other_metrics(leading(found)), budget)
+    for title, one in zip(rows, each, strict=True) if each else [("", found)]:
+        _print_contest(title, one, results)
+    _print_members(member_scores(results), leading(found))
+    if own_outputs(results):
+        print_rules(results)
+    print("\n" + _fill(_key(found)))
     counts = Counter(results.status.values.flat)
     for status in "failed", "missing":
         if counts[status]:
             print(f"{counts[status]:,} of {results.status.size:,} cells: {status}.")
 
 
-def _print_contest(found: xr.Dataset, choices: list[str]) -> None:
-    member, combined = found.sel(rival="best_member"), found.error.sel(model="combination")
+def _short(folder: str) -> str:
+    with suppress(ValueError):
+        return str(Path(folder).relative_to(Path.cwd()))
+    return folder
+
+
+def _print_answer(answer: Answer, others: str, budget: str) -> None:
+    print(_fill(answer.headline))
+    for part in filter(None, [f"{answer.quality} {others}".strip(), answer.export]):
+        print(_fill(part))
+    if answer.command:
+        print(f"\n    {answer.command}")
+    evidence = " ".join([answer.verdict, *answer.sentences])
+    for part in filter(None, [answer.imbalance, evidence, budget]):
+        print("\n" + _fill(part))
+    if answer.notes:
+        print("\n" + "\n".join(map(_fill, answer.notes)))
+
+
+def _other_metrics(at: xr.Dataset) -> str:
+    if not (kind := at.recommended.item()):
+        return ""
+    scores = at.scores.sel(model=kind).to_series().drop(at.attrs["metric"]).dropna()
+    each = [f"{METRICS[n].label} {Scale(METRICS[n]).score(v)}" for n, v in scores.items()]
+    return f"It has {listed(each)}." if each else ""
+
+
+def _print_contest(title: str, found: xr.Dataset, results: xr.Dataset) -> None:
+    if found.score.isnull().all():
+        return
+    scale, member = Scale.of(found), found.sel(rival="best_member")
+    tested = ~found.verdict.isin(VOID)
     numbers = {
-        "training": [f"{n:,}" if n else "-" for n in found.train_size.values],
+        "training": [f"{n:,}" if n else BLANK for n in found.train_size.values],
         "labels used": [f"{n:,}" for n in found.labels_used.values],
-        "best member": _percents(found.error.sel(model="best_member")),
-        "joint": _percents(found.error.sel(model="joint")),
-        "combined": _percents(combined),
-        "gain": _percents(member.gain, "+"),
-        "p": [_p(p) for p in member.corrected_p.values],
+        "best member": _numbers(scale, found.score.sel(model="best_member")),
+        "joint": _numbers(scale, found.score.sel(model="joint")),
+        "combined": _numbers(scale, found.score.sel(model="combination")),
+        "gain": _numbers(scale, member.gain, "+"),
+        "p": [_p(p) for p in member.corrected_p.where(tested).values],
     }
-    words = {
-        "rule" if dim == "combiner" else dim.replace("_", " "): [
-            str(value or "-") for value in found[dim].values
-        ]
-        for dim in ("combiner", *choices)
+    dims = {"rule": "combiner"}
+    if not title and len(set(found.classifier.values) - {""}) > 1:
+        dims["classifier"] = "classifier"
+    dims |= {d.replace("_", " "): d for d in ("ensemble", "combiner_size") if results.sizes[d] > 1}
+    words = {name: [str(v or BLANK) for v in found[dim].values] for name, dim in dims.items()}
+    title = title or leading(found).classifier.item()
+    named = title and not own_outputs(results) and "classifier" not in dims
+    _print_columns(f"{title}: {scale.heading()}" if named else scale.heading(), numbers, words)
+
+
+def _print_members(members: xr.Dataset, at: xr.Dataset) -> None:
+    if (count := members.sizes["member"]) < 2:
+        return
+    # A member that the combination uses is listed however weak it is alone.
+    weights, scale = members.weight.values, Scale.of(members)
+    kept = np.sort(np.argsort(~(weights > 0), kind="stable")[:MOST_ROWS])
+    members, size = members.isel(member=kept), members.train_size.item()
+    title = "Members" if len(kept) == count else f"{len(kept)} of {count:,} members"
+    title += f" at {size:,} training samples" if size else ""
+    numbers = {
+        "validation": _numbers(scale, members.validation_score),
+        "test": _numbers(scale, members.score),
+        "weight": [BLANK if np.isnan(w) else f"{w:.2f}" for w in members.weight.values],
     }
-    table = {name: cells for name, cells in (numbers | words).items() if set(cells) != {"-"}}
+    title += ", before calibration" if at.calibrated.any() else ""
+    names = {"member": members.model_name.values.tolist()}
+    _print_columns(f"{title}: {scale.heading('{}')}", numbers, names, words_first=True)
+
+
+def print_rules(results: xr.Dataset) -> None:
+    rules, scale = rule_scores(results), Scale.of(results)
+    rules = rules.isel(combiner=np.flatnonzero(rules.same_as == rules.combiner)[:MOST_ROWS])
+    if rules.sizes["combiner"] > 1:
+        numbers = {
+            "validation": _numbers(scale, rules.validation_score),
+            "test": _numbers(scale, rules.score),
+            "gain": _numbers(scale, rules.gain, "+"),
+        }
+        title = f"The leading rules, in the order of the choice: {scale.heading('{}')}"
+        _print_columns(title, numbers, {"rule": rules.combiner.values.tolist()}, words_first=True)
+
+
+def _key(found: xr.Dataset) -> str:
+    text = "A member is one classifier, and a rule combines the members' outputs."
+    if found.score.sel(model="joint").notnull().any():
+        text += " Joint is one classifier on all their features together."
+    text += " Each is chosen on validation data."
+    if found.gain.notnull().any():
+        text += " Gain is over the best member; a p below 0.05 says that it is more than chance."
+    if Scale.of(found).metric.higher_is_better:
+        text += f" A higher {Scale.of(found).metric.label} is better."
+    return text
+
+
+def _print_columns(
+    title: str,
+    numbers: dict[str, list[str]],
+    words: dict[str, list[str]],
+    words_first: bool = False,
+) -> None:
+    columns = words | numbers if words_first else numbers | words
+    table = {name: cells for name, cells in columns.items() if set(cells) != {BLANK}}
+    print(f"\n{printable(title)}")
     align = "".join(">" if name in numbers else "<" for name in table)
     print_table([list(table), *zip(*table.values(), strict=True)], align)
 
 
-def _percents(shares: xr.DataArray, sign: str = "") -> list[str]:
-    return ["-" if np.isnan(share) else f"{100 * share:{sign}.2f}" for share in shares.values]
+def _numbers(scale: Scale, values: xr.DataArray, sign: str = "") -> list[str]:
+    return [scale.number(value, sign) for value in values.values]
 
 
 def _p(p: float) -> str:
-    return "-" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def print_rules(results: xr.Dataset, count: int = 10) -> None:
-    """The rules that lead on validation, for results with one classifier and size."""
-    results = results.isel(repeat=0, classifier=0, train_size=0)
-    member = results.best_member_error[results.best_member_validation_error.argmin("ensemble")]
-    each = chosen(results, ["ensemble", "combiner_size"])
-    each = each.sortby("validation_error").isel(combiner=slice(count))
-    columns = {
-        "rule": each.combiner.values,
-        "validation, %": _percents(each.validation_error),
-        "test, %": _percents(each.error),
-        "gain": _percents(member.item() - each.error, "+"),
-    }
-    print_table([list(columns), *zip(*columns.values(), strict=True)], "<>>>")
+    return BLANK if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"

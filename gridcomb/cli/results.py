@@ -16,13 +16,22 @@ def show(
     csv: Annotated[bool, Option("--csv", help="Every cell, as CSV.")] = False,
     markdown: Annotated[bool, Option("--markdown", help="Gain by size, as Markdown.")] = False,
     latex: Annotated[bool, Option("--latex", help="Gain by size, as LaTeX.")] = False,
+    target: Annotated[
+        str | None,
+        Option(
+            metavar="SCORE", help="Say how many labels this score would take, as in 5% or 0.95."
+        ),
+    ] = None,
 ) -> None:
-    """Print gain against training size."""
+    """Print what to use, and gain against training size."""
     from gridcomb.cli.gain_table import print_gain
     from gridcomb.runs.results import open_results
 
     if csv + markdown + latex > 1:
         raise InputError("choose one of --csv, --markdown and --latex")
+    if target is not None and (csv or markdown or latex):
+        raise InputError("--target goes with the plain answer, not --csv, --markdown or --latex")
+    wanted = None if target is None else _score(target)
     if markdown or latex:
         from gridcomb.analysis import tables
         from gridcomb.runs.run import analyse
@@ -37,6 +46,13 @@ def show(
         sys.stdout.write(to_csv(cells(results)))
         return
     note(results.attrs["data"])
-    print_gain(folder, results)
+    print_gain(folder, results, target=wanted)
     for message in results.attrs["failures"]:
         note(f"failed: {message}")
+
+
+def _score(text: str) -> float:
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise InputError(f"--target {text}: expected a score, such as 0.05 or 5%") from None

@@ -12,7 +12,7 @@ from gridcomb.analysis.answer import answer_of
 from gridcomb.analysis.recommendation import PAYS, VOID, recommend
 from gridcomb.analysis.report.embed import drawing
 from gridcomb.analysis.report.sections import Sections
-from gridcomb.analysis.source import ResultsOrRun, grid_of, resampled, results_of, run_of
+from gridcomb.analysis.source import ResultsOrRun, fact, resampled, results_of, run_of
 from gridcomb.analysis.text import counted
 from gridcomb.text import printable
 
@@ -82,7 +82,7 @@ def _cautions(source: ResultsOrRun, results: xr.Dataset, found: xr.Dataset) -> l
 
 
 def _recipe(results: xr.Dataset) -> dict[str, Any]:
-    grid = grid_of(results)
+    grid = fact(results, "grid")
     versions = json.loads(results.attrs["versions"])
     return {
         "grid": "\n".join(map(printable, tomli_w.dumps(grid).split("\n"))),

@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from gridcomb.analysis.answer import leading_size
-from gridcomb.analysis.contest import candidates
+from gridcomb.analysis.answer import leading
+from gridcomb.analysis.choice import recommended
 from gridcomb.analysis.ensembles import gain_against_diversity
 from gridcomb.analysis.figures import ensembles, gain, rules, samples, search, style
 from gridcomb.analysis.gain import gain_curve
@@ -19,8 +18,7 @@ from gridcomb.analysis.report import tables
 from gridcomb.analysis.report.embed import png_address
 from gridcomb.analysis.report.parts import Picture, Section
 from gridcomb.analysis.samples import misread
-from gridcomb.analysis.source import CELL, ResultsOrRun, results_of, run_of
-from gridcomb.analysis.text import fitted
+from gridcomb.analysis.source import ResultsOrRun, results_of, run_of
 from gridcomb.errors import NotApplicable
 from gridcomb.text import printable
 
@@ -30,7 +28,7 @@ MOST_CLASSIFIERS, MOST_SEARCHES, MOST_MISREAD, MOST_SUPPORTS = 12, 6, 24, 250
 class Sections:
     def __init__(self, source: ResultsOrRun, recommendation: xr.Dataset) -> None:
         self.source, self.run, self.results = source, run_of(source), results_of(source)
-        self.found, self.at = recommendation, leading_size(recommendation)
+        self.found, self.at = recommendation, leading(recommendation)
         self.combined = self.at.verdict.item() != Verdict.NOTHING
         self.meaningful = not recommendation.verdict.isin(VOID).all()
         self.has_curves = self.results.sizes["train_size"] > 1
@@ -156,10 +154,7 @@ class Sections:
     def mistakes(self) -> Section | None:
         if self.run is None or not self.combined:
             return None
-        table = candidates(self.results.sel(train_size=[self.at.train_size.item()]))
-        row = table[table.model == "combination"].iloc[0]
-        cell: dict[str, Any] = {dim: row[dim] for dim in CELL}
-        cell["combiner_size"] = int(cell["combiner_size"])
+        cell = recommended(self.results, "combination")[1]
         pictures = [
             Picture.of(samples.plot_confusion(self.run, **cell), "Right answers are left blank.")
         ]
@@ -170,9 +165,7 @@ class Sections:
         if said.sizes["member"] * said.sizes["class"] <= MOST_SUPPORTS:
             caption = "A block for each two members, and within it a square for each two classes."
             pictures.append(Picture.of(samples.plot_covariance(self.run, **cell), caption))
-        text = printable(f"Of “{row.combiner}”, combining {fitted(row.classifier, row.ensemble)}")
-        text += f", at {row.train_size:,} training samples" * bool(row.train_size)
-        text += f", in repeat {row['repeat']}" * (self.results.sizes["repeat"] > 1)
+        text = printable(f"Of {self.at.model_name.values[0]}")
         section = Section("Mistakes", f"{text}.", pictures)
         if (images := self.run.images(said["sample"].values)) is None:
             section.tables = [tables.misread(said)]

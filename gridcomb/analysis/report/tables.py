@@ -3,11 +3,12 @@
 import numpy as np
 import xarray as xr
 
-from gridcomb.analysis.recommendation import BEATS_MEMBER, PAYS, VOID, Verdict
+from gridcomb.analysis.recommendation import PAYS, VOID, Verdict
 from gridcomb.analysis.report.parts import Entry, Table
-from gridcomb.analysis.text import BLANK, NAMES, about, counted, p_text, percent
+from gridcomb.analysis.text import BLANK, NAMES, PERCENT, about, counted, p_text
 from gridcomb.text import printable
 
+percent = PERCENT.number
 Row = dict[str, Entry]
 
 
@@ -24,9 +25,7 @@ def verdicts(found: xr.Dataset, results: xr.Dataset) -> Table:
         ]
         if results.sizes["combiner_size"] > 1:
             where.append(f"{at.combiner_size.item():,} to train it")
-        if (repeats := results.sizes["repeat"]) > 1:
-            where.append(f"in {at.votes.item()} of {repeats} repeats")
-        note = ", ".join(where).replace("+", "+\u200b") if at.votes else ""
+        note = ", ".join(where).replace("+", "+\u200b") if at.combiner.item() else ""
         row = _size(at) | {"Verdict": Entry(verdict, tone=tone)}
         row["Chosen rule"] = Entry(printable(at.combiner.item()) or BLANK, note=note)
         spread = f"SD {percent(at.error_sd.item())}" if at.error_sd.notnull() else ""
@@ -64,15 +63,13 @@ def labels(found: xr.Dataset) -> Table:
             elif np.isinf(needed) or needed <= at.train_size:
                 entry = Entry("out of range" if np.isinf(needed) else "no more", needed)
             row[f"Samples for the {NAMES[rival]} to match"] = entry
-        spent = _share(at.equal_labels_error.item())
-        if at.equal_labels_error.notnull():
+        spent = _share(at.equal_labels_score.item())
+        if at.equal_labels_score.notnull():
             note = NAMES[at.single.item()] + ", extrapolated" * bool(at.labels_used > last)
             spent = spent._replace(note=note)
         row["Single classifier trained on all labels used, %"] = spent
         use = "training" if at.train_instead else "combining"
-        known = at.equal_labels_error.notnull() and (
-            at.train_instead or at.verdict.item() in BEATS_MEMBER
-        )
+        known = at.equal_labels_score.notnull() and (at.train_instead or at.beats[0])
         row["Better use of the labels"] = Entry(use if known else BLANK)
         rows.append(row)
     return _table(

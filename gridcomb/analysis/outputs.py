@@ -1,0 +1,46 @@
+"""What one model did on each test sample of a run."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gridcomb.metrics.table import Metric, Predictions
+
+
+class Outputs(NamedTuple):
+    rows: np.ndarray  # in the data
+    units: np.ndarray  # each sample's group, or its row
+    truth: np.ndarray  # class indices
+    decisions: np.ndarray
+    losses: np.ndarray  # in the run's metric
+    scores: np.ndarray  # not by sample: in every metric
+
+
+def outputs_of(run: Any, kind: str, cell: dict[str, Any], fit: tuple[str, str] | None) -> Outputs:
+    if kind == "best_member":
+        outcome = run._single(cell["repeat"], cell["train_size"], fit).calibrated
+    else:
+        outcome = run._outcome(kind, cell)
+    (rows, y, _), groups = run.stored.test(cell["repeat"]), run.stored.truth("groups")
+    losses = outcome.losses("test", y, run.metric)
+    units = rows if groups is None else groups[rows]
+    return Outputs(rows, units, y, outcome.test, losses, outcome.scores)
+
+
+def pooled(repeats: Sequence[Outputs]) -> Outputs:
+    return Outputs(*map(np.concatenate, zip(*repeats, strict=True)))
+
+
+def guessing_losses(y: np.ndarray, metric: Metric) -> np.ndarray:
+    """Of the best prediction that knows only the classes' shares."""
+    counts = np.bincount(y, minlength=2 if metric.costs is None else len(metric.costs))
+    costs = metric.mistake_costs(counts)
+    if costs is None:
+        decision = counts.argmax()
+    elif costs.ndim == 2:
+        decision = (counts @ costs).argmin()
+    else:  # of equally good guesses, the rarest class gives the test the least noise
+        decision = np.lexsort((counts, -np.round(counts * costs, 9)))[0]
+    shares = np.broadcast_to(counts / len(y), (len(y), len(counts)))
+    return metric.losses(Predictions(np.full(len(y), decision), shares), y)
