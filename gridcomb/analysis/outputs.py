@@ -19,9 +19,9 @@ class Outputs(NamedTuple):
 
 def outputs_of(run: Any, kind: str, cell: dict[str, Any], fit: tuple[str, str] | None) -> Outputs:
     if kind == "best_member":
-        outcome = run._single(cell["repeat"], cell["train_size"], fit).calibrated
+        outcome = run.single(cell["repeat"], cell["train_size"], fit).calibrated
     else:
-        outcome = run._outcome(kind, cell)
+        outcome = run.outcome(kind, cell)
     (rows, y, _), groups = run.stored.test(cell["repeat"]), run.stored.truth("groups")
     losses = outcome.losses("test", y, run.metric)
     units = rows if groups is None else groups[rows]

@@ -102,8 +102,6 @@ def combining_rows(results: xr.Dataset) -> list[str]:
 
 def resampled(results: xr.Dataset) -> bool:
     """Whether there are several folds, so that one's validation rows are another's test rows."""
-    if "folds" in results.attrs:
-        return bool(results.attrs["folds"] > 1)
     return bool(fact(results, "grid").get("data", {}).get("resampling", "holdout") != "holdout")
 
 

@@ -19,7 +19,7 @@ def show(
     target: Annotated[
         str | None,
         Option(
-            metavar="SCORE", help="Say how many labels this score would take, as in 5% or 0.95."
+            metavar="SCORE", help="Tell the labels needed for this score, such as 5%."
         ),
     ] = None,
 ) -> None:
