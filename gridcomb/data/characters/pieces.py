@@ -163,7 +163,7 @@ def _label(ink: np.ndarray, threshold: float, noise: float) -> tuple[np.ndarray,
                         inside = 0 <= v < height and 0 <= u < width
                         other = int(np.intp(ink[np.uintp(v), np.uintp(u)])) if inside else 0
                         if v == y or u == x:
-                            outline += other < least
+                            outline += int(other < least)
                             step = max(value - other - grain, 0) ** 2 if inside else 0
                             sharpness += step
                             weighted += step * (value + other)
