@@ -1,19 +1,20 @@
 """From supports of any kind to probabilities, by a map of few parameters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from gridcomb.checking import require, require_floats
 from gridcomb.combiners.arrays import TINY, Labels, Supports, normalised
+from gridcomb.combiners.bends import KNOTS, bent, fit_bend
 from gridcomb.combiners.thinning import rivalry, thinned
 from gridcomb.jit import compiled
 from gridcomb.packing import packable
 
 FIT_VALUES, LEAST_ROWS = 12_000, 1000  # a few parameters need no more supports than this
 FLOORS = (0.003, 0.03)  # tried where a true class can get next to nothing, as under a vote
-SLOPES = 0.02, 1e4
+SLOPES = 0.02, 1e7
 EVIDENCE = 4.0  # twice the gain in log-likelihood that a parameter must bring
 BIAS_RIDGE = 0.05
 
@@ -26,6 +27,12 @@ class Calibration:
     floor: float = 0.0
     slope: float = 1.0
     bias: np.ndarray | None = None  # only where the supports clearly misjudge the classes' shares
+    bend: np.ndarray | None = None  # for two classes, where the formula clearly fails
+
+    @property
+    def reorders(self) -> bool:
+        """Whether the likeliest class can be another than that of the largest support."""
+        return self.bias is not None or self.bend is not None
 
     def __call__(self, supports: Supports) -> np.ndarray:
         p = np.empty(supports.shape)
@@ -35,8 +42,8 @@ class Calibration:
         if self.slope != 1:
             np.exp(np.multiply(np.log(p, out=p), self.slope, out=p), out=p)
         bias = np.zeros(p.shape[1]) if self.bias is None else self.bias - self.bias.max()
-        _normalise(p, np.broadcast_to(np.exp(bias.clip(-600)), p.shape[1]).astype(np.float64))
-        return p
+        _normalise(p, np.exp(bias.clip(-600), dtype=np.float64))
+        return p if self.bend is None else bent(p, self.bend)
 
     @classmethod
     def fit(
@@ -48,7 +55,7 @@ class Calibration:
     ) -> Self:
         """From supports of rows that nothing behind them has learnt from.
 
-        A bias may change the likeliest class. With `keep_order`, it needs far more evidence.
+        With `keep_order`, what may change the likeliest class needs far more evidence.
         """
         if weights is not None and not weights.all() and weights.any():
             supports, y, weights = supports[weights > 0], y[weights > 0], weights[weights > 0]
@@ -60,35 +67,46 @@ class Calibration:
         # The evidence lies in the misjudged rows, and each of those is one row, whatever it weighs.
         telling = counted * ((rivalries[rows] >= 1) + 1e-9)
         counted = counted * telling.sum() / (telling @ counted)
+        supports, y = supports[rows], y[rows]
         # Classes run down the rows here, so that each reduction over them is vectorised.
-        shares, y = np.array(normalised(supports[rows]).T, np.float32, order="C"), y[rows]
+        shares = np.array(normalised(supports).T, order="C")
 
-        likelihood = _Likelihood(shares, 0.05 / n / n_classes, y, counted, n)
-        plain = likelihood.at(1.0, None)
-        floor, best = likelihood.floor, likelihood.minimum(plain)
-        lowest = shares[y, np.arange(len(y))].min() if shares.all() else 0.0
-        chosen = likelihood
-        for higher in FLOORS if lowest < FLOORS[0] / 10 else ():
-            other = _Likelihood(shares, higher, y, counted, n)
-            if (fit := other.minimum(other.at(best.slope * 1.3, None))).loss >= best.loss:
-                break
-            chosen, best = other, fit
+        def likelihood(floor: float) -> _Likelihood:
+            return _Likelihood(shares, floor, y, counted, n)
 
-        needed = EVIDENCE * (n_classes - 1)
-        if keep_order:
-            needed += 4 * EVIDENCE + 0.04 * best.loss
-        if chosen.imbalance(best) > needed / 4:
+        def worth(gain: float, parameters: int) -> bool:
+            surplus = 4 * EVIDENCE + 0.04 * best.loss if keep_order else 0
+            return 2 * gain > EVIDENCE * parameters + surplus
+
+        chosen = likelihood(0.05 / n / n_classes)
+        found, plain = cls(chosen.floor), chosen.at(1.0, None)
+        # Similarities may differ in the fifth digit only, so their search starts far steeper.
+        steep = min(-3 / (float(chosen.logs.mean()) - 1e-9), SLOPES[1])
+        best = chosen.minimum(plain if steep < 2 else chosen.at(steep, None))
+        if not shares.all() or shares[y, np.arange(len(y))].min() < FLOORS[0] / 10:
+            for other in map(likelihood, FLOORS):
+                if (fit := other.minimum(other.at(1.3 * best.slope, None))).loss >= best.loss:
+                    break
+                chosen, best = other, fit
+        if 2 * (plain.loss - best.loss) > EVIDENCE:
+            found = cls(chosen.floor, best.slope)
+        if worth(2 * chosen.imbalance(best), n_classes - 1):  # a generous guess at the gain
             biased = chosen.minimum(chosen.at(best.slope, np.zeros(n_classes)))
-            if 2 * (best.loss - biased.loss) > needed:
-                return cls(chosen.floor, biased.slope, biased.bias)
-        if 2 * (plain.loss - best.loss) < EVIDENCE:
-            return cls(floor)
-        return cls(chosen.floor, best.slope)
+            if worth(best.loss - biased.loss, n_classes - 1):
+                found = cls(chosen.floor, biased.slope, biased.bias)
+        if n_classes == 2 and np.bincount(y, minlength=2).min() >= 2 * len(KNOTS):
+            gain, bend = fit_bend(found(supports), y, counted)
+            if worth(gain, len(KNOTS)):
+                return replace(found, bend=bend)
+        return found
 
     def check(self, n_classes: int) -> None:
         require(0 <= self.floor <= 1 and 0 < self.slope < np.inf, "calibration")
         if self.bias is not None:
             require_floats(self.bias, (n_classes,), "calibration")
+        if self.bend is not None:
+            require(n_classes == 2 and self.bend.size > 0, "calibration")
+            require_floats(self.bend, (2, self.bend.size // 2), "calibration")
 
 
 class _Point(NamedTuple):
@@ -104,8 +122,9 @@ class _Likelihood:
     def __init__(
         self, shares: np.ndarray, floor: float, y: Labels, weights: np.ndarray, n: int
     ) -> None:
-        logs = np.log(shares + np.float32(floor))
-        self.logs, self.floor, self.weights = logs - logs.max(axis=0), floor, weights
+        logs = np.log(shares + floor)
+        self.logs = (logs - logs.max(axis=0)).astype(np.float32)
+        self.floor, self.weights = floor, weights
         rest, truth = 1 / (n + 2), self.logs[y, np.arange(len(y))]
         self.target = weights @ ((1 - rest) * truth + rest * self.logs.mean(axis=0))
         counts = np.bincount(y, weights, len(logs))

@@ -182,9 +182,15 @@ def _decide(supports: Supports, profiles: Profiles, decisions: Labels) -> None:
     """Values that differ by rounding alone are tied, so the order of a sum decides nothing."""
     n_samples, n_members, n_classes = profiles.shape
     for n in range(n_samples):
-        top, best = 0.0, -1.0
+        top, first, tied, best = 0.0, 0, 0, -1.0
         for j in range(n_classes):
+            first = j if supports[n, j] > top else first
             top = max(top, supports[n, j])
+        for j in range(n_classes):
+            tied += supports[n, j] >= top * (1 - EPS)
+        decisions[n] = first
+        if tied == 1:
+            continue
         for j in range(n_classes):
             if supports[n, j] >= top * (1 - EPS):
                 mass = 0.0

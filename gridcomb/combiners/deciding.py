@@ -42,7 +42,7 @@ class Decider:
         p = self.calibration(supports)
         if self.costs is not None:
             return Predictions(least_risk(p, self.costs), p)
-        if not self.keeps and self.calibration.bias is not None:
+        if not self.keeps and self.calibration.reorders:
             return Predictions(choices(p), p)
         _break_ties(p, decisions)
         return Predictions(decisions, p)

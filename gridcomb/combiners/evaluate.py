@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridcomb.blas import one_blas_thread
-from gridcomb.combiners.arrays import CLASS, Labels, Profiles, Supports
+from gridcomb.combiners.arrays import CLASS, PART, Labels, Profiles, Supports
 from gridcomb.combiners.combiner import (
     WEIGHT,
     Combiner,
@@ -38,7 +38,9 @@ class CrossFit:
             raise InputError(f"a combiner needs at least one validation sample, not {size}")
         if groups is not None and np.shape(groups) != y.shape:
             raise InputError(f"groups: expected {len(y)} values, not shape {np.shape(groups)}")
-        self.profiles, self.y, self.extra = np.ascontiguousarray(profiles), y[:size], extra or {}
+        # Where a copy is small, it is widened once for all rules.
+        profiles = np.ascontiguousarray(profiles, np.float64 if profiles.size <= PART else None)
+        self.profiles, self.y, self.extra = profiles, y[:size], extra or {}
         fold = deal_folds(self.y, 2, 0, None if groups is None else np.asarray(groups)[:size])
         self.rows = [np.flatnonzero(fold == k) for k in (0, 1)]
         self.halves = [(profiles[rows], y[rows], rows_of(self.extra, rows)) for rows in self.rows]

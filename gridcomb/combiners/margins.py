@@ -1,4 +1,7 @@
-"""Quick one-against-all SVMs with the squared hinge loss, on features that all machines share."""
+"""Quick one-against-all SVMs with the squared hinge loss, on features that all machines share.
+
+Rows are float32, and each has a weight.
+"""
 
 import numpy as np
 
@@ -7,61 +10,83 @@ from gridcomb.classifiers.svm.kernels import Kernel
 from gridcomb.classifiers.svm.solver import Solution
 from gridcomb.jit import compiled
 
-TOLERANCE, PASSES = 0.05, 300
+TOLERANCE, PASSES = 0.1, 300
+LANDMARKS = 96
 
 
-class Basis:
-    """The span of the kernel at some landmarks, in which a machine is linear (Nyström's method).
-
-    The linear kernel needs no landmarks.
-    """
-
-    def __init__(self, landmarks: np.ndarray, sigma: float | None) -> None:
-        self.landmarks, self.sigma = landmarks.astype(np.float64), sigma
-        if sigma is not None:
-            gram = self._kernel(self.landmarks)
-            self.whitener = np.linalg.inv(np.linalg.cholesky(gram + 1e-5 * np.eye(len(gram)))).T
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        """Float32 features, with a last one of 1 for the bias."""
-        features = x if self.sigma is None else self._kernel(x) @ self.whitener.astype(x.dtype)
-        return np.hstack([features, np.ones((len(x), 1))], dtype=np.float32)
-
-    def machines(self, weights: np.ndarray) -> Expansion:
-        """From weights (machine, feature)."""
-        slopes, bias = weights[:, :-1].astype(np.float64), weights[:, -1]
-        if self.sigma is None:  # a weight vector is the difference of itself and the origin
-            kernel, vectors = Kernel("linear"), np.vstack([slopes, 0 * slopes[:1]])
-            terms = [(np.array([j, len(bias)]), np.array([1.0, -1.0])) for j in range(len(bias))]
-        else:
-            kernel, vectors = Kernel("rbf", self.sigma), self.landmarks
-            terms = [(np.arange(len(vectors)), coef) for coef in slopes @ self.whitener.T]
-        pairs = zip(terms, bias.tolist(), strict=True)
-        return Expansion.of(vectors, [Solution(kernel, 1.0, *term, b, True) for term, b in pairs])
-
-    def _kernel(self, x: np.ndarray) -> np.ndarray:
-        assert self.sigma is not None
-        z = self.landmarks.astype(x.dtype)
-        exponents = x @ z.T
-        exponents -= np.einsum("nk,nk->n", x, x)[:, None] / 2
-        exponents -= np.einsum("mk,mk->m", z, z) / 2
-        exponents /= self.sigma**2
-        return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents)
+def linear_machines(
+    x: np.ndarray, y: np.ndarray, n_classes: int, weights: np.ndarray, C: float | None
+) -> Expansion:
+    """By default, C is 1 over the rows' spread."""
+    centre, spread = _moments(x, weights)
+    costs = weights * (1 if C is None else C * spread)
+    slopes, bias = _fit((x - centre) / spread**0.5, y, n_classes, costs)
+    slopes /= spread**0.5
+    # As an expansion, a weight vector is the difference of itself and the origin.
+    terms = [(np.array([j, len(bias)]), np.array([1.0, -1.0])) for j in range(len(bias))]
+    vectors = np.vstack([slopes, np.zeros_like(centre)])
+    return _expansion(Kernel("linear"), vectors, terms, bias - slopes @ centre)
 
 
-def fit_margins(
-    features: np.ndarray, y: np.ndarray, n_classes: int, costs: np.ndarray
-) -> np.ndarray:
-    """For each class, the w that minimises |w|² / 2 + Σ cost × max(0, 1 ∓ w·x)².
+def gaussian_machines(
+    x: np.ndarray,
+    y: np.ndarray,
+    n_classes: int,
+    weights: np.ndarray,
+    C: float | None,
+    sigma: float | None,
+) -> Expansion:
+    """Linear machines in the span of the kernel at some of the rows: Nyström's method."""
+    centre, spread = _moments(x, weights)
+    sigma = sigma or spread**0.5
+    rows = np.random.default_rng(0).permutation(len(x))[: max(LANDMARKS, 2 * x.shape[1])]
+    scaled = (x - centre) / sigma
+    gram = _gaussian(*[scaled[rows].astype(np.float64)] * 2) + 1e-5 * np.eye(len(rows))
+    whitener = np.linalg.inv(np.linalg.cholesky(gram)).T
+    features = _gaussian(scaled, scaled[rows]) @ whitener.astype(np.float32)
+    slopes, bias = _fit(features, y, n_classes, weights * (C or 2.0))
+    terms = [(np.arange(len(rows)), coef) for coef in slopes @ whitener.T]
+    return _expansion(Kernel("rbf", sigma), x[rows].astype(np.float64), terms, bias)
+
+
+def _moments(x: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """The mean row, and the mean squared distance from it."""
+    shares = (weights / weights.sum()).astype(np.float32)
+    centre = shares @ x
+    return centre, max(float((shares @ np.square(x - centre)).sum()), 1e-8)
+
+
+def _gaussian(x: np.ndarray, z: np.ndarray) -> np.ndarray:
+    exponents = x @ z.T
+    exponents -= np.einsum("nk,nk->n", x, x)[:, None] / 2
+    exponents -= np.einsum("mk,mk->m", z, z) / 2
+    return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents)
+
+
+def _expansion(
+    kernel: Kernel,
+    vectors: np.ndarray,
+    terms: list[tuple[np.ndarray, np.ndarray]],
+    bias: np.ndarray,
+) -> Expansion:
+    pairs = zip(terms, bias.tolist(), strict=True)
+    return Expansion.of(vectors, [Solution(kernel, 1.0, *term, b, True) for term, b in pairs])
+
+
+def _fit(
+    x: np.ndarray, y: np.ndarray, n_classes: int, costs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each class, the w and b that minimise (|w|² + b²) / 2 + Σ cost × max(0, 1 ∓ (w·x + b))².
 
     Two classes share one machine, positive for the first.
     """
+    features = np.hstack([x, np.ones((len(x), 1), np.float32)])
     weights = np.zeros((1 if n_classes == 2 else n_classes, features.shape[1]), np.float32)
     ridges = 0.5 / np.maximum(costs, 1e-12)
     curvatures = np.einsum("nk,nk->n", features, features) + ridges
     for j, w in enumerate(weights):
         _descend(features, np.where(y == j, 1.0, -1.0), ridges, curvatures, w)
-    return weights
+    return weights[:, :-1].astype(np.float64), weights[:, -1].astype(np.float64)
 
 
 @compiled
@@ -88,7 +113,7 @@ def _descend(
                 change = np.float32(step * sides[n])
                 for k in range(len(w)):
                     w[k] += change * x[n, k]
-            if slope < 2 * TOLERANCE or alphas[n] > 0:
+            if slope < TOLERANCE or alphas[n] > 0:
                 rows[first], rows[place] = rows[place], n
                 place += 1
         if worst < TOLERANCE and whole:

@@ -1,12 +1,14 @@
 """Rules that see only the order in which each member puts the classes."""
 
 from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gridcomb.classifiers.calibration import sigmoid
 from gridcomb.combiners.arrays import (
     CLASS,
+    MEMBER,
     Labels,
     Profiles,
     Supports,
@@ -44,25 +46,50 @@ def weighted_borda(profiles: Profiles, weights: np.ndarray) -> Supports:
 
 def fit_rank_logistic(profiles: Profiles, y: Labels) -> np.ndarray:
     """The members' weights, then the intercept, by Newton's method on all (sample, class) pairs."""
-    n_members, observed, tables = profiles.shape[1], 0.0, []
-    for rows, part in parts(profiles):
-        shares = beaten(part)
-        observed += np.append(truths(shares, y[rows]).sum(0), len(part))
-        tables.append(_distinct(shares))
-    unit = np.append(np.full(n_members, 0.5 / (profiles.shape[CLASS] - 1)), 1)[:, None]
+    tables = [_Pairs.of(part, y[rows]) for rows, part in parts(profiles)]
+    weights = _newton(tables[:1], np.zeros(profiles.shape[MEMBER] + 1))
+    return weights if len(tables) == 1 else _newton(tables, weights)
 
+
+class _Pairs(NamedTuple):
+    """Pairs of sample and class. With few members and classes, most are alike and merged."""
+
+    halves: np.ndarray  # (member, pair): twice the number of classes beaten
+    counts: np.ndarray
+    unit: float  # turns `halves` into shares
+    observed: np.ndarray  # the sum of the true classes' inputs
+
+    @classmethod
+    def of(cls, profiles: Profiles, y: Labels) -> Self:
+        _, n_members, n_classes = profiles.shape
+        shares, top = beaten(profiles), 2 * (n_classes - 1)
+        observed = np.append(truths(shares, y).sum(0), len(y))
+        shares *= top
+        halves = np.rint(shares, out=shares).astype(np.min_scalar_type(top))
+        halves = halves.swapaxes(0, MEMBER).reshape(n_members, -1)
+        counts = np.ones(halves.shape[1], np.uint8)
+        if (top + 1) ** n_members <= 4 * len(counts):
+            shape = (top + 1,) * n_members
+            counts = np.bincount(np.ravel_multi_index(tuple(halves), shape))
+            cells = np.flatnonzero(counts != 0)
+            halves, counts = np.array(np.unravel_index(cells, shape)), counts[cells]
+        return cls(halves, counts, 1 / top, observed)
+
+
+def _newton(tables: list[_Pairs], weights: np.ndarray) -> np.ndarray:
     def slope(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        gradient, hessian = RIDGE * weights - observed, RIDGE * np.eye(len(weights))
-        for halves, counts in tables:
+        gradient, hessian = RIDGE * weights, RIDGE * np.eye(len(weights))
+        for halves, counts, unit, observed in tables:
+            gradient -= observed
             for start in range(0, len(counts), 8192):
-                block, times = unit * halves[:, start : start + 8192], counts[start : start + 8192]
+                times = counts[start : start + 8192]
+                block = np.vstack([unit * halves[:, start : start + 8192], np.ones(len(times))])
                 p = sigmoid(weights @ block)
                 gradient += block @ (times * p)
                 hessian += (block * (times * (p - p * p))) @ block.T
         return gradient, hessian
 
-    weights, rate = np.zeros(n_members + 1), 1.0
-    gradient, hessian = slope(weights)
+    rate, (gradient, hessian) = 1.0, slope(weights)
     for _ in range(100):
         step = np.linalg.solve(hessian, gradient)
         if step @ gradient < 1e-6:
@@ -73,23 +100,6 @@ def fit_rank_logistic(profiles: Profiles, y: Labels) -> np.ndarray:
         else:
             rate /= 2
     return weights
-
-
-def _distinct(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Columns of the members' ranks, in halves, above a row of ones; and how often each occurs.
-
-    Few members and classes have far fewer such columns than there are pairs.
-    """
-    _, n_members, n_classes = shares.shape
-    shape = (2 * n_classes - 1,) * n_members
-    halves = (shares * (shape[0] - 1) + 0.5).astype(np.min_scalar_type(shape[0]))
-    halves = halves.swapaxes(0, 1).reshape(n_members, -1)
-    counts = np.ones(halves.shape[1], np.uint8)
-    if shape[0] ** n_members <= 4 * len(counts):
-        counts = np.bincount(np.ravel_multi_index(tuple(halves), shape))
-        cells = np.flatnonzero(counts != 0)
-        halves, counts = np.array(np.unravel_index(cells, shape)), counts[cells]
-    return np.vstack([halves, np.ones_like(halves[0])]), counts
 
 
 def rank_logistic(profiles: Profiles, weights: np.ndarray) -> Supports:

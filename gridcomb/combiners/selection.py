@@ -33,8 +33,10 @@ def best_member(
     """All weight on the least loss; among equals, on the least squared error."""
     losses = member_losses(profiles, y, metric, sample_weight)
     best = np.flatnonzero(losses <= losses.min() + EPS)
-    squared = [error_products(profiles[:, i : i + 1], y, sample_weight).item() for i in best]
-    return one_hot(best[[np.argmin(squared)]], len(losses))[0]
+    if len(best) > 1:
+        squared = [error_products(profiles[:, i : i + 1], y, sample_weight).item() for i in best]
+        best = best[[np.argmin(squared)]]
+    return one_hot(best, len(losses))[0]
 
 
 def greedy_selection(

@@ -79,11 +79,11 @@ def fit_per_class(profiles: Profiles, y: Labels, shrinkage: float) -> State:
 
 
 def mahalanobis_per_class(profiles: Profiles, state: State) -> Supports:
-    x, supports = flat(profiles), np.zeros((len(profiles), len(state["means"])))
+    x, squares = flat(profiles), np.zeros((len(state["means"]), len(profiles)))
     for j in np.flatnonzero(state["present"]):
         white = (x - state["means"][j]) @ state["whiteners"][j]
-        supports[:, j] = 1 / (1 + np.sqrt(np.einsum("nk,nk->n", white, white)))
-    return supports
+        np.einsum("nk,nk->n", white, white, out=squares[j])
+    return state["present"] / (1 + np.sqrt(squares.T))
 
 
 def _residuals(profiles: Profiles, y: Labels, state: State) -> Iterator[tuple[np.ndarray, Labels]]:

@@ -1,5 +1,6 @@
 """Combining as classification: a second classifier learns from the flattened profile."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
@@ -23,7 +24,7 @@ from gridcomb.combiners.arrays import (
 )
 from gridcomb.combiners.effort import COMPARISONS, VALUES, WIDTH, Effort, Size, work
 from gridcomb.combiners.features import fit_standard, standard
-from gridcomb.combiners.margins import Basis, fit_margins
+from gridcomb.combiners.margins import gaussian_machines, linear_machines
 from gridcomb.combiners.network import fit_network
 from gridcomb.combiners.objectives import FLOOR, Weights
 from gridcomb.combiners.products import check_product, fit_product, product_effort, weighted_product
@@ -38,9 +39,7 @@ from gridcomb.splitting import deal_folds, stratified_order
 State = dict[str, Any]
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 SEARCH_ROWS = 2000
-FIT_ROWS = 2000
-PER_ERROR = 6
-LANDMARKS = 96
+FIT_ROWS, PER_ERROR = 2000, 6  # rows kept: at least these, and so many for each error of the mean
 FREE_WEIGHTS = 2**14  # more than these, and than there are samples, cannot all be learnt
 
 
@@ -56,33 +55,17 @@ class Hidden(Options):
     hidden: int = Field(default=32, ge=1, le=10_000)
 
 
-def fit_linear_svm(
-    profiles: Profiles, y: Labels, C: float | None, sample_weight: Weights = None
-) -> State:
-    return _fit_svm(profiles, y, C or 1 / profiles.shape[MEMBER], None, sample_weight)
-
-
-def fit_gaussian_svm(
+def fit_stacked_svm(
+    machines: Callable[..., Any],
     profiles: Profiles,
     y: Labels,
-    C: float | None,
-    sigma: float | None,
     sample_weight: Weights = None,
+    **options: float | None,
 ) -> State:
-    return _fit_svm(profiles, y, C or 2.0, sigma or profiles.shape[MEMBER] ** 0.5, sample_weight)
-
-
-def _fit_svm(
-    profiles: Profiles, y: Labels, C: float, sigma: float | None, sample_weight: Weights
-) -> State:
-    state, n_classes = _survey(profiles, y), profiles.shape[CLASS]
+    state = _survey(profiles, y)
     rows, weights = _telling_rows(profiles, y, sample_weight)
     x = _inputs(profiles[rows], state)
-    count = max(LANDMARKS, 2 * x.shape[1])
-    basis = Basis(x[np.random.default_rng(0).permutation(len(x))[:count]], sigma)
-    return state | {
-        "machines": basis.machines(fit_margins(basis(x), y[rows], n_classes, C * weights))
-    }
+    return state | {"machines": machines(x, y[rows], profiles.shape[CLASS], weights, **options)}
 
 
 def stacked_svm(profiles: Profiles, state: State) -> Supports:
@@ -247,13 +230,15 @@ _network = partial(
 RULES = [
     _svm(
         "stack-svm-linear",
-        fit=fit_linear_svm,
+        fit=partial(fit_stacked_svm, linear_machines),
+        effort=work(0.003, values=25, comparisons=0.5, memory={"values": 12}),
         summary="Linear SVM on the profile",
         options=Penalty(),
     ),
     _svm(
         "stack-svm-rbf",
-        fit=fit_gaussian_svm,
+        fit=partial(fit_stacked_svm, gaussian_machines),
+        effort=work(0.005, values=50, comparisons=4, memory={"values": 30}),
         summary="Gaussian SVM on the profile",
         options=Gaussian(),
     ),

@@ -1,5 +1,6 @@
 """Fewer rows for a fit. Most rows are decided by a wide margin, and teach little."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ def thinned(rivalries: np.ndarray, y: Labels, budget: int) -> Thinned:
     if n <= budget:
         return Thinned(np.arange(n), np.ones(n))
     hard = min(max(budget // 2, 2 * int(np.count_nonzero(rivalries >= 1))), n // 2)
-    draws, ties = np.random.default_rng(0).random((2, n))
+    draws, ties = _draws(n)
     chances = np.full(n, budget / 2 / (n - hard))
     # Votes tie in droves, and which of those count as hard must not depend on the processor.
     keys = rivalries + 1e-9 * ties * (rivalries + 1e-9)
@@ -36,6 +37,11 @@ def thinned(rivalries: np.ndarray, y: Labels, budget: int) -> Thinned:
     chances = np.maximum(chances, least[y]).clip(max=1)
     rows = np.flatnonzero(draws < chances)
     return Thinned(rows, 1 / chances[rows])
+
+
+@lru_cache(2)
+def _draws(n: int) -> np.ndarray:
+    return np.random.default_rng(0).random((2, n))
 
 
 @compiled

@@ -129,9 +129,15 @@ def _misranked(predictions: Predictions, y: np.ndarray, costs: None) -> np.ndarr
 def _mean_misranked(predictions: Predictions, y: np.ndarray) -> float:
     p, misses = predictions.probabilities, []
     for k in _ranked_classes(p, y):
-        ours = np.sort((column := np.ascontiguousarray(p[:, k]))[y == k])
-        ranks = len(y) * _share_below(np.sort(column), ours).mean() - len(ours) / 2
-        misses.append(1 - ranks / (len(y) - len(ours)))
+        column = p[:, k].copy()
+        ours = np.sort(column[y == k])
+        column.sort()
+        below = column.searchsorted(ours)
+        # Most values are alone, and need no second search for the end of their tie.
+        tied = np.flatnonzero(column.take(below + 1, mode="clip") == ours)
+        equal = (column.searchsorted(ours[tied], "right") - below[tied] - 1).sum()
+        ranks = below.sum() + (equal + len(ours) - len(ours) ** 2) / 2
+        misses.append(1 - ranks / len(ours) / (len(y) - len(ours)))
     return float(np.mean(misses)) if misses else np.nan
 
 

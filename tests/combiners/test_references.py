@@ -13,6 +13,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid, NearestNeighbors
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from gridcomb import combiner
@@ -210,7 +211,9 @@ def test_linear_regression_is_least_squares_squeezed_into_the_unit_interval():
 
 
 def test_the_linear_stacker_is_liblinear_s():
-    reference = LinearSVC(C=2, tol=1e-8).fit(flat(P), Y)
+    spread = flat(P).var(0).sum()
+    machines = LinearSVC(C=2, tol=1e-8, intercept_scaling=spread**0.5)
+    reference = make_pipeline(StandardScaler(with_std=False), machines).fit(flat(P), Y)
     close(logit(found("stack-svm-linear", C=2)), reference.decision_function(flat(NEW)), atol=0.1)
 
 
@@ -236,6 +239,18 @@ def test_a_stacker_learns_to_reverse_members_that_mislead(name, n_classes):
     rule = combiner(name).fit(np.roll(profiles, 1, axis=2), y)
     honest = np.mean(combiner("mean").predict(new) == new_y)
     assert np.mean(rule.predict(np.roll(new, 1, axis=2)) == new_y) > honest - 0.03
+
+
+@pytest.mark.parametrize("name", ["stack-svm-linear", "stack-svm-rbf", "stack-mlp"])
+def test_a_stacker_does_as_well_on_members_that_are_timid(name):
+    timid = combiner(name).fit(0.25 + P / 100, Y).predict(0.25 + NEW / 100)
+    assert np.mean(timid == decided(name)) > 0.97
+
+
+def test_stacked_logistic_regression_on_many_classes_is_the_weighted_product():
+    profiles, y = noisy_profiles(400, 3, 100)
+    expected = supports("weighted-product", profiles, y, profiles)
+    close(supports("stack-logistic", profiles, y, profiles, C=0.25), expected)
 
 
 def test_knn_is_scikit_learn_s():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gridcomb import combiner
+from gridcomb import InputError, combiner
 from gridcomb.combiners.table import RULES
 from gridcomb.packing import pack, unpack
 from tests.combiners.samples import NAMES, crisp, noisy_profiles
@@ -87,6 +87,32 @@ def test_the_state_survives_packing(name):
     rule = combiner(name)
     rule.state = unpack(json.loads(json.dumps(tree, allow_nan=False)), stored)
     assert_array_equal(rule.supports(NEW), fitted(name).supports(NEW))
+
+
+@every_rule
+def test_a_state_passes_its_own_check(name):
+    if check := RULES[name].check:
+        check(fitted(name).state["fitted"], 3, 4)
+        with pytest.raises(InputError):
+            check(fitted(name).state["fitted"], 4, 4)
+
+
+@every_rule
+def test_float32_taken_in_parts_gives_what_float64_gives_whole(name, monkeypatch):
+    profiles, new = P.astype(np.float32), NEW.astype(np.float32)
+    expected = combiner(name).fit(profiles.astype(float), Y).supports(new.astype(float))
+    assert_array_equal(combiner(name).fit(profiles, Y).supports(new), expected)
+    monkeypatch.setattr("gridcomb.combiners.arrays.PART", 500)
+    monkeypatch.setattr("gridcomb.combiners.comparisons.LARGE", 0)
+    assert_allclose(combiner(name).fit(profiles, Y).supports(new), expected, atol=1e-5)
+
+
+def test_a_regression_on_few_rows_is_the_same_from_either_side(monkeypatch):
+    expected = combiner("linear-regression").fit(P[:8], Y[:8]).supports(NEW)
+    monkeypatch.setattr("gridcomb.combiners.weights.WIDE", 0)
+    assert_allclose(
+        combiner("linear-regression").fit(P[:8], Y[:8]).supports(NEW), expected, atol=1e-5
+    )
 
 
 @every_rule
