@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gridcomb.checking import require, require_floats
-from gridcomb.combiners.arrays import TINY, Labels, Supports, normalised
+from gridcomb.combiners.arrays import CLASS, TINY, Labels, Supports, normalised
 from gridcomb.combiners.bends import KNOTS, bent, fit_bend
 from gridcomb.combiners.thinning import rivalry, thinned
 from gridcomb.jit import compiled
@@ -41,7 +41,7 @@ class Calibration:
         _ratios(np.ascontiguousarray(supports, np.float64), self.floor, least, p)
         if self.slope != 1:
             np.exp(np.multiply(np.log(p, out=p), self.slope, out=p), out=p)
-        bias = np.zeros(p.shape[1]) if self.bias is None else self.bias - self.bias.max()
+        bias = np.zeros(supports.shape[CLASS]) if self.bias is None else self.bias - self.bias.max()
         _normalise(p, np.exp(bias.clip(-600), dtype=np.float64))
         return p if self.bend is None else bent(p, self.bend)
 

@@ -105,7 +105,8 @@ def _needed(rule: Rule, extra: Extra) -> Extra:
 def tuned(combiner: Combiner, profiles: Profiles, y: Labels, extra: Extra) -> dict[str, Any]:
     """The keywords for the rule's `fit`: its options, or what its search makes of them."""
     rule, needed = combiner.rule, _needed(combiner.rule, extra)
-    size = Size(*profiles.shape, needed["features"].shape[1] if "features" in needed else 0)
+    features = needed["features"].shape[1] if "features" in needed else 0
+    size = Size(*profiles.shape)._replace(features=features)
     for limit in rule.limits:
         limit.check(size)
     keywords = combiner.options | ({"metric": combiner.metric} if rule.aims else {})

@@ -10,7 +10,13 @@ from gridcomb.checking import require, require_floats
 from gridcomb.combiners.arrays import CLASS, Labels, Profiles, Supports, flat, hits, truths
 from gridcomb.combiners.features import fit_standard, standard
 from gridcomb.combiners.nearest import nearest
-from gridcomb.combiners.neighbours import NEIGHBOUR, Neighbourhood, local_vote, neighbour_row
+from gridcomb.combiners.neighbours import (
+    NEIGHBOUR,
+    Neighbourhood,
+    local_vote,
+    neighbour_effort,
+    neighbour_row,
+)
 from gridcomb.features import scaling
 
 State = dict[str, Any]
@@ -117,5 +123,6 @@ RULES = [
         check=_check_meta,
         summary="Vote of the members that a meta-classifier expects to be right",
         options=Neighbourhoods(),
+        effort=partial(neighbour_effort, searches=3),
     ),
 ]

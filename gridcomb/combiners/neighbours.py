@@ -91,11 +91,9 @@ def local_vote(profiles: Profiles, votes: np.ndarray) -> Supports:
     return normalised(tally(choices(profiles), profiles.shape[CLASS], votes))
 
 
-def _effort(size: Size) -> Effort:
-    return Effort(
-        2e-6 * size.samples + size.samples * (1.5e-9 * size.samples + 4e-11 * size.values),
-        8 * size.values,
-    )
+def neighbour_effort(size: Size, searches: int = 1) -> Effort:
+    each = 2e-6 + 1.5e-9 * size.samples + 4e-11 * size.values
+    return Effort(searches * size.samples * each, 8 * size.values)
 
 
 neighbour_row = partial(
@@ -105,7 +103,7 @@ neighbour_row = partial(
     thesis=False,
     costly=True,
     limits=(REMEMBERED, VALUES),
-    effort=_effort,
+    effort=neighbour_effort,
 )
 _row = partial(neighbour_row, fit=remember, check=_check)
 RULES = [

@@ -62,7 +62,7 @@ def check_product(state: State, n_members: int, n_classes: int) -> None:
 
 def product_effort(size: Size) -> Effort:
     fitted = min(size.values, FIT_VALUES, FIT_ROWS * size.width)
-    return Effort(0.003 + 1.5e-8 * size.values + 1.5e-7 * fitted, 20 * fitted)
+    return Effort(0.003 + 1.5e-8 * size.values + 7e-8 * fitted, 20 * fitted)
 
 
 def _exponents(state: State) -> np.ndarray:

@@ -117,7 +117,7 @@ _row = partial(
     weights=np.asarray,
     check=check_weights,
     limits=(MEMBERS,),
-    effort=work(0.002, values=12),
+    effort=work(0.001, values=12),
 )
 RULES = [
     _row("single-best", fit=best_member, summary="The best member alone", limits=()),

@@ -38,7 +38,7 @@ def fit_deviations(profiles: Profiles, y: Labels) -> State:
     state, counts = fit_templates(profiles, y), class_counts(profiles, y)
     squares = sum(class_sums(e * e, own, len(counts)) for e, own in _residuals(profiles, y, state))
     own = squares / np.maximum(counts - 1, 1)[:, None]
-    variances = np.where(counts[:, None] > 1, own, squares.sum(0) / _freedom(counts))
+    variances = np.where(counts[:, None] > 1, own, np.sum(squares, 0) / _freedom(counts))
     return state | {"scales": np.maximum(variances, MIN_VARIANCE) ** -0.5, "counts": counts}
 
 

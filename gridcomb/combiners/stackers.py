@@ -172,7 +172,7 @@ def _telling_rows(profiles: Profiles, y: Labels, sample_weight: Weights) -> Thin
 
 
 def _inputs(profiles: Profiles, state: State) -> np.ndarray:
-    x = flat(profiles.astype(np.float32, copy=False).take(state["order"], MEMBER))
+    x = flat(profiles.take(state["order"], MEMBER)).astype(np.float32, copy=False)
     x *= x >= FLOOR  # the products of smaller ones would underflow, and slowly
     return x
 
@@ -210,7 +210,7 @@ def _logistic_effort(size: Size) -> Effort:
     if _shares_weights(size):
         return product_effort(size)
     return Effort(
-        0.02 + 2e-8 * size.entries * (size.samples + 5 * min(size.samples, SEARCH_ROWS)),
+        0.01 + 1.1e-8 * size.entries * (size.samples + 5 * min(size.samples, SEARCH_ROWS)),
         24 * size.values,
     )
 
@@ -231,14 +231,14 @@ RULES = [
     _svm(
         "stack-svm-linear",
         fit=partial(fit_stacked_svm, linear_machines),
-        effort=work(0.003, values=25, comparisons=0.5, memory={"values": 12}),
+        effort=work(0.003, values=70, comparisons=0.5, memory={"values": 12}),
         summary="Linear SVM on the profile",
         options=Penalty(),
     ),
     _svm(
         "stack-svm-rbf",
         fit=partial(fit_stacked_svm, gaussian_machines),
-        effort=work(0.005, values=50, comparisons=4, memory={"values": 30}),
+        effort=work(0.005, values=130, comparisons=4, memory={"values": 30}),
         summary="Gaussian SVM on the profile",
         options=Gaussian(),
     ),

@@ -1,4 +1,4 @@
-"""Each rule's time to fit and to predict, beside pusion and DESlib, and the memory of all rules.
+"""Each rule's time to fit and to predict, beside pusion and DESlib, and all rules at scale.
 
     python -m tests.benchmarks.combiners [--samples 10000] [--repeats 5] [--peers DIR]
 
@@ -15,6 +15,7 @@ import argparse
 import sys
 import time
 import warnings
+from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 
@@ -23,9 +24,10 @@ from threadpoolctl import threadpool_limits
 
 from gridcomb import combiner, combiner_names
 from gridcomb.combiners.evaluate import CrossFit, evaluate
+from gridcomb.combiners.table import DEFAULT_RULES
 from gridcomb.errors import NotApplicable
 from gridcomb.metrics.table import METRICS
-from tests.benchmarks.measure import apart, peak_megabytes
+from tests.benchmarks.measure import apart, header, peak_megabytes, row
 from tests.combiners.samples import noisy_profiles
 
 PLAIN = [name for name in combiner_names("thesis") if not name.startswith("stack-")]
@@ -46,10 +48,10 @@ ON_DECISIONS = {
 }
 
 
-def problem(n_samples, n_classes=10):
+def problem(n_samples):
     """Profiles with labels, and new profiles. The members err on 5% to 20% of the samples."""
-    fit, new = (noisy_profiles(n_samples, 4, n_classes, seed=seed, skill=3) for seed in (0, 1))
-    return *fit, new[0]
+    profiles, y = noisy_profiles(n_samples, 4, 10, skill=3)
+    return profiles, y, noisy_profiles(n_samples, 4, 10, seed=1, skill=3, y=y)[0]
 
 
 def milliseconds(call, repeats):
@@ -116,22 +118,49 @@ def print_times(n_samples, repeats):
         print("|", " | ".join(cells), "|", flush=True)
     plain = sum(totals[name] for name in PLAIN) / 1000
     print(f"\nThe {len(PLAIN)} thesis rules that are not stacked: {plain:.2f} s together.")
-    thesis = [combiner(name) for name in combiner_names("thesis")]
-    cell = milliseconds(partial(evaluate, thesis, profiles, y, new), repeats) / 1000
-    print(f"All {len(thesis)} as a grid runs them, with two more fits out of fold: {cell:.2f} s.\n")
+    thesis = combiner_names("thesis")
+    seconds = milliseconds(partial(cell, thesis, profiles, y, new), repeats) / 1000
+    print(f"All {len(thesis)} as a grid runs them, calibrated and scored: {seconds:.2f} s.\n")
 
 
-def memory_of_all(n_samples, n_classes):
-    evaluate([combiner(name) for name in PLAIN], *problem(n_samples, n_classes))
-    return peak_megabytes()
+def cell(names, profiles, y, new):
+    """How many of the rules are applicable. The new rows have the same labels."""
+    folds, applicable = CrossFit(profiles, y, None, None), 0
+    for name in names:
+        with suppress(NotApplicable):
+            predictions = evaluate(combiner(name), folds, new).test
+            for metric in METRICS.values():
+                metric.score(predictions, y)
+            applicable += 1
+    return applicable
 
 
-def print_memory(n_samples):
-    print(f"| Samples | Classes | Peak of a process that runs the {len(PLAIN)} (MB) |")
-    print("|---:|---:|---:|")
-    for size, n_classes in ((n_samples * k, c) for k in (1, 10) for c in (10, 26)):
-        peak = apart(memory_of_all, size, n_classes)
-        print(f"| {size:,} + {size:,} | {n_classes} | {peak:.0f} |", flush=True)
+def at_scale(names, n_samples, n_members, n_classes):
+    y = np.arange(n_samples) % n_classes
+    profiles, new = np.empty((2, n_samples, n_members, n_classes), np.float32)
+    for seed, start in enumerate(range(0, n_samples, 200)):
+        rows = slice(start, start + 200)
+        for side, part in enumerate((profiles, new)):
+            options = {"seed": 2 * seed + side, "skill": 4, "y": y[rows]}
+            part[rows] = noisy_profiles(0, n_members, n_classes, **options)[0]
+    with threadpool_limits(1):
+        start = time.process_time()
+        applicable = cell(names, profiles, y, new)
+    return applicable, time.process_time() - start, 2 * profiles.nbytes / 1e6, peak_megabytes()
+
+
+def print_scale(n_samples):
+    header(
+        "Rules", "Samples", "Members", "Classes", "Applicable", "Seconds", "Input (MB)", "Peak (MB)"
+    )
+    for label, names, *size in [
+        ("not stacked", PLAIN, 10 * n_samples, 4, 26),
+        ("default", DEFAULT_RULES, n_samples // 2, 7, 1000),
+        ("all", combiner_names(), n_samples, 5, 1000),
+    ]:
+        applicable, *figures = apart(at_scale, names, *size)
+        sizes = f"{size[0]:,} + {size[0]:,}", *size[1:]
+        row(label, *sizes, f"{applicable} of {len(names)}", *(f"{one:.0f}" for one in figures))
 
 
 def main():
@@ -142,7 +171,7 @@ def main():
     args = parser.parse_args()
     if args.peers:
         sys.path.append(args.peers)
-    print_memory(args.samples)
+    print_scale(args.samples)
     print()
     with threadpool_limits(1):
         print_times(args.samples, args.repeats)
