@@ -29,6 +29,7 @@ Kind = Literal["numbers", "words", "dates", "empty"]
 
 def to_number(cell: Any, decimal: str) -> float:
     """A cell's value as a spreadsheet may show it, or NaN if it has none."""
+    cell = name_of(cell) if isinstance(cell, bytes) else cell
     text = _UNIT.sub(r"\1", str(cell).strip().replace("−", "-"))
     if not isinstance(cell, str):
         decimal = "."

@@ -114,8 +114,9 @@ def _frame(text: bytes, offset: int, form: Form, top: list[Row]) -> pd.DataFrame
         )
 
     try:
-        # Among words "NA" may be a class, so there it is left as it is.
-        holes = {i: [""] if i in words else _HOLES for i in range(raw_width)}
+        holes: Any = _HOLES
+        if words and b"NA" in text:  # which among words may be a class
+            holes = {i: [""] if i in words else _HOLES for i in range(raw_width)}
         return read(dtype=dict.fromkeys(range(raw_width), float) | words, na_values=holes)
     except pd.errors.ParserError:
         raise

@@ -19,6 +19,7 @@ from gridcomb.data.readers.arrays import LABEL_NAMES
 from gridcomb.data.readers.body import Form, read_body
 from gridcomb.data.readers.dialect import Row, is_number
 from gridcomb.data.readers.files import count_lines
+from gridcomb.data.readers.header import has_header, without_title
 from gridcomb.data.table import Table
 from gridcomb.errors import InputError
 
@@ -79,9 +80,9 @@ def _first(
     delimiters: str,
 ) -> tuple[Table, Form]:
     delimiter, rows = dialect.first_rows(path, text, delimiters)
-    rows = dialect.without_title(rows, delimiter)
+    rows = without_title(rows, delimiter)
     if header is None:
-        header = dialect.has_header(rows, like)
+        header = has_header(rows, like)
     if header is None:
         odd = [cell for cell in rows[0].cells[:-1] if not is_number(cell)]
         raise InputError(
@@ -107,14 +108,14 @@ def _decimal(
 def parse_outputs(path: Path, text: bytes) -> Table:
     """A model's probabilities. A first row of whole numbers, all different, names the classes."""
     delimiter, rows = dialect.first_rows(path, text)
-    rows = dialect.without_title(rows, delimiter)
+    rows = without_title(rows, delimiter)
     first, *body = (row.cells[not rows[0].cells[0] :] for row in rows)  # less pandas's index
     values = {to_number(cell.replace(",", "."), ".") for cell in first}
     classes = len(values) == len(first) > 1 and all(value.is_integer() for value in values)
     if classes and values == {0, 1}:
         # This is a row of probabilities too. A wrong call shows when the labels are counted.
         classes = first == ["0", "1"] and first not in body and first[::-1] not in body
-    return parse_table(path, text, classes or bool(dialect.has_header(rows, None)))
+    return parse_table(path, text, classes or bool(has_header(rows, None)))
 
 
 def parse_column(path: Path, text: bytes, spaces: bool) -> Table:
@@ -124,12 +125,12 @@ def parse_column(path: Path, text: bytes, spaces: bool) -> Table:
     """
     delimiters = dialect.DELIMITERS if spaces or _has_ids(text) else dialect.DELIMITERS.strip(" ")
     delimiter, rows = dialect.first_rows(path, text, delimiters)
-    rows = dialect.without_title(rows, delimiter)
+    rows = without_title(rows, delimiter)
     if dialect.usual_width(rows) == 1:
         lead = _lead([row.cells[0] for row in dialect.rows_of(path, text, delimiter)])
         header, rows = lead > 0, rows[max(0, lead - 1) :]
     else:
-        header = bool(dialect.has_header(rows, None))
+        header = bool(has_header(rows, None))
     return _read(path, text, delimiter, rows, header, None, None)[0]
 
 

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from gridcomb.data.limits import check_shape, within
 from gridcomb.data.readers.files import unreadable
 from gridcomb.data.table import Table
+from gridcomb.errors import InputError
 
 BATCH_VALUES = 2**21
 
@@ -49,7 +50,9 @@ def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, set[str]]]:
         declared = {str(one["name"]) for one in written if one["pandas_type"] == "categorical"}
         with pq.ParquetFile(path, metadata=footer, read_dictionary=texts) as file:
             yield file, declared | {one.name for one in schema if pa.types.is_dictionary(one.type)}
-    except (OSError, pa.ArrowException) as error:
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
         raise unreadable(path, error) from None
 
 
