@@ -40,7 +40,7 @@ def load(spec: DataSpec, folder: Path | None = None) -> Dataset:
         dataset = with_published(dataset, splits, said)
     if spec.name is None:
         dataset = with_copies(dataset, said)
-        said += notes.view_notes(dataset)
+        said += notes.view_notes(dataset) + notes.image_notes(dataset)
     label = next(filter(None, (part.label_title for part in train.parts.values())), None)
     return replace(
         dataset,
@@ -114,7 +114,7 @@ def _labels(rows: Rows) -> np.ndarray:
     if rows.labels is None or not _has_labels(rows):
         raise InputError(
             f"{rows.where}: there are no labels; they come from a column or a file (`label`), an "
-            "array named y, class folders, or an idx file named like the images' with labels-idx1"
+            "array named y, class folders, or an idx file beside the images"
         )
     return rows.labels
 

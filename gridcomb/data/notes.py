@@ -79,6 +79,15 @@ def view_notes(dataset: Dataset) -> list[str]:
     return notes
 
 
+def image_notes(dataset: Dataset) -> list[str]:
+    ink = dataset.layout.ink
+    if ink is None or ink.style is None or not ink.style.redraw_all:
+        return []
+    return [
+        "A character was found in each picture and redrawn; `characters = false` prevents that."
+    ]
+
+
 def _column_notes(X: np.ndarray, titles: list[str], categories: dict[int, np.ndarray]) -> list[str]:
     def columns(positions: Iterable[int]) -> str:
         return listing("column", (titles[j] for j in positions))

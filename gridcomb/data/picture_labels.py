@@ -48,7 +48,12 @@ def labelled(part: Part, hints: Hints, column: Any, classes: np.ndarray | None) 
         raise errors[0]
     if part.labels is not None:
         return part
-    return replace(part, labels=labels_in_names(part.ids, part.where, classes))
+    labels = labels_in_names(part.ids, part.where, classes)
+    if labels is None or classes is not None:
+        return replace(part, labels=labels)
+    example = f"{labels[0].item()!r} from {part.ids[0]}"
+    note = f"The classes were read from the file names, such as {example}."
+    return replace(part, labels=labels, notes=(*part.notes, note))
 
 
 def _tables_in(place: Path, folder: Path) -> list[Path]:

@@ -97,7 +97,7 @@ def test_a_damaged_npz_is_refused_or_read_unchanged(tmp_path_factory, at, byte, 
 
 def test_idx_images_find_their_labels(tmp_path):
     images = write(tmp_path / "my-images-idx3-ubyte", idx_bytes(IMAGES))
-    assert "labels-idx1" in refusal(read, images)
+    assert "an idx file beside" in refusal(read, images)
     write(tmp_path / "my-labels-idx1-ubyte.gz", gzip.compress(idx_bytes([4, 9] * 3)))
     dataset = read(images)
     np.testing.assert_array_equal(dataset.images, IMAGES)

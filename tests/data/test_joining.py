@@ -125,3 +125,10 @@ def test_idx_files_may_have_any_names(tmp_path):
     images = write(tmp_path / "pics.bin", idx_bytes([letter(kind) for kind in KINDS]))
     labels = write(tmp_path / "answers", idx_bytes([4, 9] * 5))
     assert labels_of(read(images, label=labels)) == [4, 9] * 5
+
+
+def test_classes_taken_from_file_names_are_pointed_out(tmp_path):
+    for i, kind in enumerate(KINDS):
+        Image.fromarray(255 - letter(kind)).save(tmp_path / f"{kind}.{i}.png")
+    dataset = read(tmp_path)
+    assert labels_of(dataset) == sorted(KINDS) and "such as 'L' from L.0.png" in dataset.notes[0]

@@ -22,11 +22,8 @@ def without_title(rows: list[Row], delimiter: str) -> list[Row]:
         filled = 1 + sum(map(bool, row.cells[1:]))  # a column of row names has no name
         # "#DIV/0!" and the class "#" start samples, not comments.
         sample = len(row.cells) == width and 2 * row.numbers >= width
-        if (
-            row.raw >= width
-            and row.numbers
-            and any(_same_kinds(row, other) for other in rows[-20:])
-        ):
+        wide = row.raw >= width and row.numbers > 0
+        if wide and any(_same_kinds(row, other) for other in rows[-20:]):
             return sample or not row.comment  # a sample, however many holes it has
         return (sample or not row.comment) and 2 * filled > width and len(row.cells) >= width - 1
 
@@ -76,9 +73,8 @@ def has_header(rows: list[Row], like: Columns | None) -> bool | None:
     if like and like.names:
         unlabelled = [name for i, name in enumerate(like.names) if i != like.label]
         known = {name.lower() for name in like.names if is_word(name)}
-        if first in (like.names, unlabelled) or 2 * sum(c.lower() in known for c in first) > len(
-            first
-        ):
+        mostly_known = 2 * sum(cell.lower() in known for cell in first) > len(first)
+        if mostly_known or first in (like.names, unlabelled):
             return True
     if like and any(cell in names for names in like.categories for cell in first if is_word(cell)):
         return False

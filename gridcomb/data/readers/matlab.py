@@ -21,17 +21,7 @@ from gridcomb.errors import InputError, unknown
 _LABEL_NAMES = {*LABEL_NAMES, "gt", "gnd", "truth", "groundtruth", "truelabel", "truelabels"}
 _SAMPLE_NAMES = {"x", "data", "fea", "features", "images"}
 _COMPRESSED = 15
-_FAULTS = (
-    *DAMAGE,
-    MatReadError,
-    ValueError,
-    TypeError,
-    KeyError,
-    IndexError,
-    RuntimeError,
-    MemoryError,
-    ArithmeticError,
-)
+_FAULTS = (*DAMAGE, MatReadError, ValueError, TypeError, LookupError, RuntimeError, MemoryError)
 
 
 def read_matlab(path: Path, label: Any, groups: Any, widths: Sequence[int]) -> Bundle:
