@@ -1,37 +1,49 @@
 """`train`, `export` and `predict`. Libraries load inside them, so that `--help` is instant."""
 
-import re
+import sys
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from gridcomb.cli.options import Data, Groups, Header, Label, Test, reading
+from gridcomb.cli import options
 from gridcomb.cli.printing import note, size_text
 from gridcomb.cli.results import Folder
 from gridcomb.errors import InputError
-from gridcomb.text import printable
 
 if TYPE_CHECKING:
-    from gridcomb.data.dataset import Samples
-    from gridcomb.models.model import Model, Verdict
+    from gridcomb.models.fitting import Workers
+    from gridcomb.models.model import Model
 
-# These would break a line or steer a terminal. All else in a label is printed as it is.
-_CONTROLS = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\u2028\\u2029]")
+Target = Annotated[Path, Argument(metavar="MODEL", help="The model file to write.")]
+Reliability = Annotated[
+    float | None,
+    Option(help="Reject enough samples for this share of the rest to be right on new data."),
+]
+Threads = Annotated[int | None, Option(min=1, help="Threads. Default: all cores.")]
 
 
 def train(
     data: Annotated[str, Argument(help="A file, a folder of class folders, or a named set.")],
-    model: Annotated[Path, Argument(help="The model file to write.")],
-    classifier: Annotated[str, Option(help="A type from `gridcomb list`.")] = "svm-rbf",
+    model: Target,
+    classifier: Annotated[
+        str | None,
+        Option(help="auto, or a type from `gridcomb list`. Default: auto; for images svm-rbf."),
+    ] = None,
     features: Annotated[
         list[str] | None, Option(metavar="NAME,...", help="Feature sets, which are joined.")
     ] = None,
-    label: Label = None,
-    groups: Groups = None,
-    header: Header = None,
-    test: Test = None,
+    label: options.Label = None,
+    groups: options.Groups = None,
+    header: options.Header = None,
+    ignore: options.Ignore = None,
+    keep: options.Keep = None,
+    image_shape: options.ImageShape = None,
+    test: options.Test = None,
+    metric: options.MetricName = None,
+    costs: options.Costs = None,
     settings: Annotated[
         list[str] | None,
         Option(
@@ -41,70 +53,85 @@ def train(
             "or of the data (data.validation=0.2). May be repeated.",
         ),
     ] = None,
-    reliability: Annotated[
-        float | None, Option(help="Reject enough samples for this share of the rest to be right.")
-    ] = None,
+    reliability: Reliability = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Draws the validation rows.")] = 0,
-    workers: Annotated[int | None, Option(min=1, help="Threads. Default: all cores.")] = None,
-    folder: Data = None,
+    workers: Threads = None,
+    folder: options.Data = None,
 ) -> None:
-    """Train one classifier or cascade, and write it as a model file."""
-    import numpy as np
-    from joblib import cpu_count
+    """Train a model on all of the data, and write it as a model file."""
+    from dataclasses import replace
 
+    import numpy as np
+
+    from gridcomb.cli.model_notes import notes_on_test, stage_table, validation_notes
     from gridcomb.data.load import load
     from gridcomb.data.spec import DataSpec
-    from gridcomb.models.file import check_writable, save_model
-    from gridcomb.models.fitting import Workers
-    from gridcomb.models.train import Recipe, check_spec, samples_of, storable_learner, train_model
+    from gridcomb.models import train as training
+    from gridcomb.models.file import check_writable
 
     check_writable(model)
     scopes = _scoped(settings or [])
-    learner = storable_learner(classifier, scopes.pop("", {}))
-    origin = "name" if _is_named(data) else "train"
-    given = {origin: data} | reading(test, label, groups, header)
-    spec = check_spec(DataSpec.parse(given | scopes.pop("data", {}), "data").resolved(Path()))
-    names = [name.strip() for item in features or [] for name in item.split(",")]
-    recipe = Recipe(learner, names, scopes, reliability, seed)
-    dataset = load(spec, folder)
-    note(dataset.summary)
-    trained = train_model(dataset, spec, recipe, Workers(workers or cpu_count())).model
-    save_model(trained, model)
-    note(f"Wrote {model}, {size_text(model.stat().st_size)}: {trained.summary}")
+    own = scopes.pop("", {})
+    learner = training.storable_learner(classifier or (training.SVM if own else training.AUTO), own)
+    given = {"name" if _is_named(data) else "train": data}
+    given |= options.reading(test, label, groups, header, ignore, keep, image_shape)
+    spec = DataSpec.parse(given | scopes.pop("data", {}), "data").resolved(Path())
+    judged_by = metric or ("error" if costs is None else "cost"), options.parse_costs(costs)
+    recipe = training.Recipe(
+        learner, options.listed(features), scopes, reliability, seed, *judged_by
+    )
+    dataset = load(training.check_spec(spec), folder)
+    _say([dataset.summary, *dataset.notes])
+    if classifier is None and learner is None and dataset.images is not None:
+        recipe = replace(recipe, learner=training.storable_learner(training.SVM, {}))
+    trained = training.train_model(dataset, spec, recipe, _workers(workers))
+    _say(validation_notes(trained))
+    _write(trained.model, model, trained.model.summary)
 
-    samples = samples_of(dataset, np.arange(len(dataset.y))[-dataset.n_test :])
+    rows = np.arange(len(dataset.y))[-dataset.n_test :]
     if dataset.n_test:
-        note(f"On the test set: {_score(trained.judge(samples))}")
-    if learner.type.images:
-        _report_stages(
-            trained, samples, "the test set" if dataset.n_test else "the training images"
-        )
+        _say(notes_on_test(trained, training.samples_of(dataset, rows)))
+    if learner and learner.type.images:
+        where = "the test set" if dataset.n_test else "the training images"
+        _say(stage_table(trained.model, training.samples_of(dataset, rows), where))
 
 
 def export(
     folder: Folder,
-    model: Annotated[Path, Argument(help="The model file to write.")],
+    model: Target,
+    of: Annotated[
+        Literal["combination", "joint", "best-member"] | None,
+        Option(help="Default: the one that the answer recommends."),
+    ] = None,
     classifier: str | None = None,
-    train_size: Annotated[int | None, Option(help="[default: the largest]")] = None,
+    train_size: Annotated[int | None, Option(help="Default: the largest.")] = None,
     ensemble: str | None = None,
     combiner: str | None = None,
     combiner_size: int | None = None,
-    repeat: int = 0,
-    reliability: Annotated[
-        float | None, Option(help="Reject samples so as to reach this on validation.")
+    repeat: Annotated[int | None, Option(help="Default: 0.")] = None,
+    refit: Annotated[
+        bool | None,
+        Option(
+            help="Fit afresh on all labelled rows, or keep the cell's own fit. "
+            "Default: refit, unless a smaller size is named."
+        ),
     ] = None,
+    reliability: Reliability = None,
+    workers: Threads = None,
 ) -> None:
-    """Write a run's ensemble as a model file.
-
-    Whatever is not named is chosen by validation error.
-    """
-    from gridcomb.models.file import check_writable, save_model
-    from gridcomb.runs.export import model_of
+    """Write the model that a run recommends, or another of its models, as a model file."""
+    from gridcomb.cli.model_notes import validation_notes
+    from gridcomb.models.file import check_writable
+    from gridcomb.runs import export as exporting
     from gridcomb.runs.run import open_run
+    from gridcomb.thresholds import check_reliability
 
     check_writable(model)
+    if reliability is not None:
+        check_reliability(reliability)
     run = open_run(folder)
-    cell = run.choose(
+    kind, cell = run.recommended(
+        of and of.replace("-", "_"),
         classifier=classifier,
         train_size=train_size,
         ensemble=ensemble,
@@ -112,8 +139,15 @@ def export(
         combiner_size=combiner_size,
         repeat=repeat,
     )
-    save_model(model_of(run, cell, reliability), model)
-    note(f"Wrote {model}: " + ", ".join(f"{dim} {value}" for dim, value in cell.items()))
+    rows, trained = f"as fitted on {cell['train_size']:,} samples", None
+    if exporting.refits(run, cell) if refit is None else refit:
+        trained = exporting.refitted(run, kind, cell, reliability, _workers(workers))
+        rows = f"refitted on all {len(run.stored.truth('y')) - run.index.n_test:,} labelled samples"
+    elif run.index.format_version > 1 or reliability is not None:
+        trained = exporting.as_fitted(run, kind, cell, reliability)
+    _say(validation_notes(trained) if trained else [])
+    written = trained.model if trained else exporting.model_of(run, cell, kind)
+    _write(written, model, f"{exporting.title(run, kind, cell)}, {rows}")
 
 
 def predict(
@@ -122,26 +156,58 @@ def predict(
         list[str],
         Argument(help="Files or folders (one for each view), or a named set, for its test part."),
     ],
-    folder: Data = None,
+    csv: Annotated[
+        bool, Option("--csv", help="Print each sample's id, label, confidence and probabilities.")
+    ] = False,
+    folder: options.Data = None,
 ) -> None:
     """Print a label for each sample, or an empty line for a rejected one."""
+    import numpy as np
+
+    from gridcomb.cli.model_notes import Tally
     from gridcomb.data.named import NAMED
     from gridcomb.models.file import load_model
+    from gridcomb.models.predictions import csv_header, csv_lines, label_lines
 
     loaded = load_model(model)
     source: Any = data[0] if len(data) == 1 else data
     if len(data) == 1 and _is_named(source):
         whole, test = NAMED[source].sources(folder)
         source = whole if test is None else test
-    verdict = loaded.decide(source)
-    lines = {
-        label: _CONTROLS.sub(lambda c: printable(c[0]), str(label))
-        for label in loaded.classes.tolist()
-    }
-    pairs = zip(verdict.labels.tolist(), verdict.accepted.tolist(), strict=True)
-    print("\n".join(lines[label] if accepted else "" for label, accepted in pairs), flush=True)
-    if verdict.truth is not None:
-        note(_score(verdict, set(lines)))
+    tally, done, classes = Tally(loaded), 0, loaded.classes
+    for samples in loaded.batches(source):
+        tally.add(verdict := loaded.judge(samples))
+        if csv:
+            ids = done + 1 + np.arange(len(verdict.labels)) if samples.ids is None else samples.ids
+            sys.stdout.write(
+                ("" if done else csv_header(classes)) + csv_lines(verdict, classes, ids)
+            )
+        else:
+            sys.stdout.write(label_lines(verdict, classes))
+        done += len(verdict.labels)
+    sys.stdout.flush()
+    if summary := str(tally):
+        note(summary)
+
+
+def _say(lines: Iterable[str]) -> None:
+    for line in lines:
+        note(line)
+
+
+def _workers(threads: int | None) -> "Workers":
+    from joblib import cpu_count
+
+    from gridcomb.models.fitting import Workers
+
+    return Workers(threads or cpu_count(), shown=True)
+
+
+def _write(model: "Model", path: Path, what: str) -> None:
+    from gridcomb.models.file import save_model
+
+    save_model(model, path)
+    note(f"Wrote {path}, {size_text(path.stat().st_size)}: {what}")
 
 
 def _is_named(data: str) -> bool:
@@ -165,30 +231,3 @@ def _scoped(settings: list[str]) -> dict[str, dict[str, Any]]:
             value = text
         scopes.setdefault(scope, {})[key] = value
     return scopes
-
-
-def _score(verdict: "Verdict", classes: set[Any] | None = None) -> str:
-    assert verdict.truth is not None
-    # Compared as Python values, since the data's labels may be text where the model's are not.
-    truth = verdict.truth.astype(object)
-    right = int((verdict.accepted & (verdict.labels.astype(object) == truth)).sum())
-    accepted, count = int(verdict.accepted.sum()), len(truth)
-    text = f"accuracy {right / count:.2%} ({right:,} of {count:,})"
-    if accepted < count:
-        text += f"; {count - accepted:,} rejected"
-        text += f", {right / accepted:.2%} of the rest right" if accepted else ""
-    if strangers := [label for label in truth if classes and label not in classes]:
-        text += f"; {len(strangers):,} have a label that the model lacks, such as {strangers[0]!r}"
-    return text
-
-
-def _report_stages(model: "Model", samples: "Samples", where: str) -> None:
-    assert samples.labels is not None
-    y, accepted = model.classes.searchsorted(samples.labels), model.judge(samples).accepted
-    note(f"Stages, on {where}:")
-    note(f"  {'stage':<16}{'reached':>9}{'decided':>9}{'share':>9}{'error':>9}{'seconds':>9}")
-    for row in model.members[0].classifier.stages(samples.images, y, accepted):
-        error = f"{row.error:.2%}" if row.decided else "-"
-        seconds = row.feature_seconds + row.classifier_seconds
-        counts = f"{row.reached:>9,}{row.decided:>9,}{row.share:>9.1%}"
-        note(f"  {row.name:<16}{counts}{error:>9}{seconds:>9.3f}")

@@ -68,7 +68,7 @@ class Pool:
             own = [sets[name] for name in names], [tables[name] for name in names]
             return prepare(*own, split, Draw(*counts, seed, resampled, share), weights)
 
-        self.plans, self.split, self.workers, self._cached = plans, split, workers, prepared
+        self.plans, self.workers, self._cached = plans, workers, prepared
         tasks: dict[Hashable, _Task] = {}
         for place, plan in enumerate(plans):
             self._add_tasks(tasks, place, plan)
@@ -85,6 +85,9 @@ class Pool:
             return {}
         inputs = [self._prepared(plan).training.X_val for plan in self.plans]
         return extra_for(need, self.members, inputs, self._pairs)
+
+    def fitted(self, places: Sequence[int]) -> list[Member]:
+        return [self.members[place] for place in places]
 
     def refitted(self, places: Sequence[int]) -> list[Member]:
         """Some of the members, once the validation rows have joined the training rows."""

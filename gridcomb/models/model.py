@@ -1,18 +1,19 @@
 """A trained model: the whole way from a user's samples to their labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from gridcomb.checking import require, require_floats
+from gridcomb.classifiers.training import take
 from gridcomb.combiners.combiner import Combiner, decide
 from gridcomb.combiners.deciding import Decider
 from gridcomb.combiners.table import RULES, combiner
 from gridcomb.data.dataset import Layout, Samples
 from gridcomb.data.limits import within
-from gridcomb.data.load import load_like
+from gridcomb.data.load import load_batches
 from gridcomb.data.readers.sources import is_path
 from gridcomb.errors import InputError, about
 from gridcomb.features.sets import FeatureSet, tables_of
@@ -21,6 +22,7 @@ from gridcomb.packing import packable
 from gridcomb.thresholds import Thresholds
 
 BATCH_ROWS, BATCH_VALUES = 2**14, 2**23  # the most samples, and members' outputs, held at once
+GATHERED_ROWS = 256
 
 
 @packable("Combination")
@@ -57,7 +59,7 @@ class Verdict(NamedTuple):
     labels: np.ndarray  # the best class of every sample, rejected or not
     probabilities: np.ndarray  # (sample, class)
     accepted: np.ndarray
-    truth: np.ndarray | None  # the samples' own labels, where they came with any
+    truth: np.ndarray | None  # the samples' own labels, if any; masked where unknown
 
 
 @packable("TrainedModel")
@@ -123,30 +125,34 @@ class Model:
         return self.decide(samples).probabilities
 
     def decide(self, samples: Any) -> Verdict:
-        return self.judge(self.read(samples))
+        labels, probabilities, accepted, truth = zip(
+            *map(self.judge, self.batches(samples)), strict=True
+        )
+        found = map(np.concatenate, (labels, probabilities, accepted))
+        return Verdict(*found, _joined_labels(truth, list(map(len, labels))))
 
-    def read(self, samples: Any) -> Samples:
-        """Samples as the training data was read."""
+    def batches(self, samples: Any) -> Iterator[Samples]:
+        """Samples as the training data was read. A long table is never held whole."""
         if getattr(samples, "shape", ()) == self.layout.image_shape:  # one image
             samples = np.asarray(samples)[None]
         files = (
             isinstance(samples, list | tuple) and len(samples) > 1 and all(map(is_path, samples))
         )
-        if files and len(self.layout.sources) <= 1:
-            return _chained([load_like(file, self.layout) for file in samples])
-        return load_like(samples, self.layout)
+        waiting, count = [], 0  # such as single pictures, which are quicker to judge together
+        for source in samples if files and len(self.layout.sources) <= 1 else [samples]:
+            for batch in load_batches(source, self.layout):
+                waiting.append(batch)
+                if (count := count + _count(batch)) >= GATHERED_ROWS:
+                    yield from _slices(_chained(waiting), self._batch_size())
+                    waiting, count = [], 0
+        if waiting:
+            yield from _slices(_chained(waiting), self._batch_size())
 
     def judge(self, samples: Samples) -> Verdict:
         """For samples that have been read."""
-        views, images, truth = samples[:3]
-        count = len(next(iter(views.values())) if images is None else images)
-        batches = []
-        for start in range(0, count, step := self._batch_size()):
-            rows = slice(start, start + step)
-            some = {name: view[rows] for name, view in views.items()}
-            batches.append(self._judge(some, None if images is None else images[rows]))
+        batches = [self._judge(*some[:2]) for some in _slices(samples, self._batch_size())]
         decisions, probabilities, accepted = map(np.concatenate, zip(*batches, strict=True))
-        return Verdict(self.classes[decisions], probabilities, accepted, truth)
+        return Verdict(self.classes[decisions], probabilities, accepted, samples.labels)
 
     def _batch_size(self) -> int:
         width = len(self.classes) ** (2 if self._need == "pairs" else 1) * len(self.members)
@@ -172,10 +178,37 @@ class Model:
         return *self.decider(supports, decide(supports, profiles)), accepted
 
 
+def _count(samples: Samples) -> int:
+    return len(next(iter(samples.views.values())) if samples.images is None else samples.images)
+
+
+def _slices(samples: Samples, step: int) -> Iterator[Samples]:
+    for start in range(0, _count(samples), step):
+        rows = slice(start, start + step)
+        views = {name: view[rows] for name, view in samples.views.items()}
+        yield Samples(views, *(take(values, rows) for values in samples[1:]))
+
+
 def _chained(parts: Sequence[Samples]) -> Samples:
     def joined(arrays: Sequence[Any]) -> Any:
         return None if any(one is None for one in arrays) else np.concatenate(arrays)
 
-    views, images, labels, _ = zip(*parts, strict=True)
+    if len(parts) == 1:
+        return parts[0]
+    views, images, labels, ids = zip(*parts, strict=True)
     tables = {name: joined([one[name] for one in views]) for name in views[0]}
-    return Samples(tables, joined(images), joined(labels))
+    truth = _joined_labels(labels, list(map(_count, parts)))
+    return Samples(tables, joined(images), truth, joined(ids))
+
+
+def _joined_labels(parts: Sequence[np.ndarray | None], counts: Sequence[int]) -> np.ndarray | None:
+    """Masked where a part has none."""
+    if not (known := [labels for labels in parts if labels is not None]):
+        return None
+    labels = np.ma.concatenate(
+        [
+            np.ma.masked_all(count, known[0].dtype) if labels is None else labels
+            for labels, count in zip(parts, counts, strict=True)
+        ]
+    )
+    return labels if np.ma.is_masked(labels) else labels.data

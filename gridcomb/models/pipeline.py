@@ -1,31 +1,40 @@
 """From members and rules to a finished model: the one way of `train`, `export` and `auto`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from gridcomb.classifiers.pool import default_folds
+from gridcomb.classifiers.training import take
 from gridcomb.combiners.combiner import Combiner
-from gridcomb.data.dataset import Dataset
+from gridcomb.combiners.evaluate import CrossFit
+from gridcomb.data.copies import fingerprints
+from gridcomb.data.dataset import Dataset, Layout
 from gridcomb.data.spec import DataSpec
 from gridcomb.data.splits import cross_validated, training_split
+from gridcomb.errors import InputError
 from gridcomb.features.sets import FeatureSet
-from gridcomb.metrics.table import ERROR, Metric, Predictions
-from gridcomb.models.choosing import Candidate, Validation, choose
+from gridcomb.metrics.table import ERROR, Metric
+from gridcomb.models.choosing import Candidate, Judges, choose
 from gridcomb.models.fitting import MemberPlan, Pool, Workers
+from gridcomb.models.member import Member
 from gridcomb.models.model import Combination, Model
 from gridcomb.splitting import Split
-from gridcomb.thresholds import check_enough, guaranteed
+from gridcomb.thresholds import check_enough
+
+HELD_OUT = 1 / 6  # of the rows, where there are no folds
 
 
 @dataclass(frozen=True)
 class Design:
-    """With one rule, that rule is used. With several, each member alone is a candidate too."""
+    """With one rule, that rule is used. Otherwise each member alone is a candidate too."""
 
+    layout: Layout
+    classes: np.ndarray
     sets: Mapping[str, FeatureSet]
-    members: Sequence[MemberPlan]
+    names: Sequence[str]  # of the members
     rules: Mapping[str, Combiner] = field(default_factory=dict)  # the preferred one first
     metric: Metric = ERROR
     reliability: float | None = None
@@ -35,85 +44,93 @@ class Trained(NamedTuple):
     """A model, with what its validation rows say of it."""
 
     model: Model
+    design: Design
     choice: str  # a rule's name, or a member's
     weights: dict[str, float]  # of the model's members, by name; NaN if its rule has none
-    metric: Metric
     scores: dict[str, float]  # of every rule and member that was tried
-    y: np.ndarray
-    predictions: Predictions
-    accepted: np.ndarray
+    validation: Candidate
 
 
-def model_split(dataset: Dataset, spec: DataSpec, seed: int, rejects: bool) -> Split:
-    """Folds, where the rows are few enough and no validation set is asked for.
+def model_split(
+    dataset: Dataset, seed: int, reliability: float | None, held_out: float | None = None
+) -> Split:
+    """All rows but a given test set's: in folds, unless they are many or some are `held_out`.
 
     Images are costly, and get folds only where a reliability needs every label.
     """
     rows = np.arange(len(dataset.y) - dataset.n_test)
-    folds = default_folds(len(rows)) if dataset.images is None or rejects else None
-    if folds is None or "validation" in spec.model_fields_set:
+    k = default_folds(len(rows)) if dataset.images is None or reliability is not None else None
+    if k is None or held_out is not None:
+        spec = DataSpec(name=dataset.where, validation=held_out or HELD_OUT)
         return training_split(dataset, spec, seed)
-    none = rows[:0]
-    return cross_validated(dataset, Split(rows, none, none, dataset.y[rows], none), folds, seed)
+    # The rows' values set their order, so that the model is the same however they were sorted.
+    values = [*dataset.views.values()] if dataset.images is None else [dataset.images]
+    rows, none = np.lexsort((dataset.y[rows], fingerprints(values)[rows])), rows[:0]
+    split = cross_validated(dataset, Split(rows, none, none, dataset.y[rows], none), k, seed)
+    if split.groups is None:
+        return split
+    _, first, groups = np.unique(split.groups, return_index=True, return_inverse=True)
+    if len(first) < 2:
+        raise InputError(f"{dataset.where}: all samples are in one group, so none can be held out")
+    return replace(split, groups=first[groups])
 
 
 def fit_model(
+    design: Design,
+    plans: Sequence[MemberPlan],
     dataset: Dataset,
     split: Split,
-    design: Design,
     workers: Workers,
     weights: np.ndarray | None = None,
 ) -> Trained:
-    """Fit the members, choose among the rules, and calibrate. `weights` are those of the rows."""
-    held = None if weights is None else weights[split.validation]
-    validation = Validation.of(split.y_validation, split.groups, held)
+    """Fit the members, and finish the model. `weights` are those of the data's rows."""
+    held = take(weights, split.validation)
+    judges = Judges.of(split.y_validation, split.groups, held)
     if design.reliability is not None:
-        check_enough(design.reliability, len(validation.y), validation.groups)
-    pool = Pool(design.members, design.sets, dataset, split, weights, workers)
-    names = [plan.name for plan in design.members]
+        check_enough(design.reliability, len(judges.y), judges.groups)
+    pool = Pool(plans, design.sets, dataset, split, weights, workers)
+    extra = {} if held is None else {"sample_weight": held}
+    for need in {one.rule.needs for one in design.rules.values()}:
+        extra |= pool.extra(need)
+    folds = CrossFit(pool.profiles, split.y_validation, None, split.groups, extra)
+    # Thresholds hold for the members that they were chosen for, so those are not refitted.
+    refit = split.folds is None and design.reliability is None
+    return finish_model(design, folds, judges, pool.refitted if refit else pool.fitted)
+
+
+def finish_model(
+    design: Design,
+    folds: CrossFit,
+    judges: Judges,
+    members_at: Callable[[Sequence[int]], list[Member]],
+) -> Trained:
+    """Choose among the rules, calibrate, set any thresholds, and keep the members that count."""
     sources: dict[str, Combiner | int] = dict(design.rules)
     if len(sources) != 1:
-        sources |= {name: place for place, name in enumerate(names)}
-    choice, chosen, scores = choose(sources, pool.profiles, validation, design.metric, pool.extra)
-    places, shares, combination = kept_members(chosen.source, len(names))
-    members = [pool.members[place] for place in places]
-    # Thresholds hold for the members that they were chosen for, so those are not refitted.
-    if split.folds is None and design.reliability is None:
-        members = pool.refitted(places)
+        sources |= {name: place for place, name in enumerate(design.names)}
+    choice, chosen, scores = choose(sources, folds, judges, design.metric)
+    thresholds = None if design.reliability is None else chosen.thresholds(design.reliability)
+    weights, combination = kept_members(chosen.source, len(design.names))
+    members = members_at(list(weights))
     sets = {name: design.sets[name] for member in members for name in member.sets}
-    model = Model(dataset.layout, dataset.classes, sets, members, combination)
-    model, accepted = finished(model, chosen, validation, design.reliability)
-    by_name = {names[place]: share for place, share in zip(places, shares, strict=True)}
-    return Trained(
-        model, choice, by_name, design.metric, scores, validation.y, chosen.predictions, accepted
+    model = Model(
+        design.layout, design.classes, sets, members, combination, thresholds, chosen.decider
     )
+    by_name = {design.names[place]: weight for place, weight in weights.items()}
+    return Trained(model, design, choice, by_name, scores, chosen)
 
 
-def kept_members(
-    source: Combiner | int, count: int
-) -> tuple[list[int], list[float], Combination | None]:
-    """The places and weights of the members that count, and the rule for those alone."""
+def kept_members(source: Combiner | int, count: int) -> tuple[dict[int, float], Combination | None]:
+    """The weights of the members that count, by place, and the rule for those members alone."""
     if not isinstance(source, Combiner):
-        return [source], [1.0], None
+        return {source: 1.0}, None
     combination = Combination.of(source)
     if source.rule.weights is None:
-        return list(range(count)), [np.nan] * count, combination
+        return dict.fromkeys(range(count), np.nan), combination
     fitted, (_, n_classes) = source.state["fitted"], source.state["layout"]
-    weights = source.rule.weights(fitted)
-    if not np.array_equal(weights, fitted):  # the rule has learnt more than weights
-        return list(range(count)), weights.tolist(), combination
-    places = np.flatnonzero(weights)
-    state = {"layout": (len(places), n_classes), "fitted": weights[places]}
-    return places.tolist(), weights[places].tolist(), replace(combination, state=state)
-
-
-def finished(
-    model: Model, chosen: Candidate, validation: Validation, reliability: float | None
-) -> tuple[Model, np.ndarray]:
-    """The model with its decider and any thresholds, and the validation rows that it accepts."""
-    model = replace(model, decider=chosen.decider)
-    if reliability is None:
-        return model, np.ones(len(validation.y), bool)
-    right = chosen.predictions.decisions == validation.y
-    thresholds = guaranteed(chosen.supports, right, reliability, validation.groups)
-    return replace(model, thresholds=thresholds), thresholds.accepts(chosen.supports)
+    weights, places = source.rule.weights(fitted), np.arange(count)
+    if np.array_equal(weights, fitted):  # or else the rule has learnt more than weights
+        places = np.flatnonzero(weights)
+        state = {"layout": (len(places), n_classes), "fitted": weights[places]}
+        combination = replace(combination, state=state)
+    return dict(zip(places.tolist(), weights[places].tolist(), strict=True)), combination

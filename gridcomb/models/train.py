@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gridcomb.classifiers.pool import default_pool
-from gridcomb.classifiers.table import Copies, Learner, learner
+from gridcomb.classifiers.table import CLASSIFIERS, Copies, Learner, learner
 from gridcomb.combiners.table import DEFAULT_RULES, PREFERRED, RULES, combiner
 from gridcomb.data.dataset import Dataset, Samples
 from gridcomb.data.spec import DataSpec
@@ -25,6 +25,9 @@ from gridcomb.models.fitting import MemberPlan, Workers
 from gridcomb.models.member import offered
 from gridcomb.models.pipeline import Design, Trained, fit_model, model_split
 from gridcomb.thresholds import check_reliability
+
+AUTO = "auto"
+SVM = "svm-rbf"  # for images, and for options that come without a classifier
 
 
 @dataclass(frozen=True)
@@ -47,14 +50,18 @@ class Recipe:
             raise InputError(f"a {self.learner.base} names its feature sets in its own options")
 
 
-def storable_learner(classifier: str, settings: Mapping[str, Any]) -> Learner:
-    """A classifier that a model file can hold, with its options checked."""
+def storable_learner(classifier: str, settings: Mapping[str, Any]) -> Learner | None:
+    """A classifier that a model file can hold, with its options checked; None for the pool."""
+    if classifier not in (valid := [AUTO, *CLASSIFIERS]) and "." not in classifier:
+        raise unknown("classifier", classifier, valid)
+    if classifier == AUTO:
+        for key in settings:
+            raise InputError(f"{key}: {AUTO} has no options; name the --classifier that it is for")
+        return None
     if "." in classifier:
         raise unstorable(classifier)
     for key in settings.keys() & {"base", *Copies.model_fields}:
-        raise InputError(
-            f"{key}: train fits one classifier; for an ensemble, run a grid and export"
-        )
+        raise InputError(f"{key}: train makes no copies of a classifier; run a grid and export")
     return learner(classifier, **settings)
 
 
@@ -78,21 +85,27 @@ def train_model(
     workers: Workers | None = None,
     weights: np.ndarray | None = None,
 ) -> Trained:
-    """A given test set is never touched."""
+    """A given test set is never touched. `weights` are those of the data's rows."""
     metric = metric_for(recipe.metric, recipe.costs, dataset.classes)
-    split = model_split(dataset, spec, recipe.seed, recipe.reliability is not None)
+    share = spec.validation if "validation" in spec.model_fields_set else None
+    split = model_split(dataset, recipe.seed, recipe.reliability, share)
     if recipe.learner is None:
         sets = _sets(dataset, recipe)
-        plans = _pool(dataset, sets, len(split.train), metric, recipe.seed)
+        plans = _pool(dataset, sets, len(dataset.y) - dataset.n_test, metric, recipe.seed)
         usable = {None, *offered([plan.learner for plan in plans])}
-        names = [name for name in (PREFERRED[0], *DEFAULT_RULES) if RULES[name].needs in usable]
-        rules = {name: combiner(name, seed=recipe.seed, metric=metric) for name in names}
+        tried = sorted(DEFAULT_RULES, key=[*PREFERRED, *DEFAULT_RULES].index)
+        rules = {
+            name: combiner(name, seed=recipe.seed, metric=metric)
+            for name in tried
+            if RULES[name].needs in usable
+        }
     else:
         one = recipe.learner.checked(dataset.classes, dataset.images is not None, metric)
         sets = {IMAGES: Images()} if one.type.images else _sets(dataset, recipe)
         plans, rules = [MemberPlan(one.base, tuple(sets), one, recipe.seed)], {}
-    design = Design(sets, plans, rules, metric, recipe.reliability)
-    return fit_model(dataset, split, design, workers or Workers(), weights)
+    names = [plan.name for plan in plans]
+    design = Design(dataset.layout, dataset.classes, sets, names, rules, metric, recipe.reliability)
+    return fit_model(design, plans, dataset, split, workers or Workers(), weights)
 
 
 def _pool(

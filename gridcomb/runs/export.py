@@ -1,54 +1,112 @@
 """A cell of a run as a model that predicts on its own."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from gridcomb.combiners.combiner import decide
-from gridcomb.combiners.rejection import choose_thresholds
+from gridcomb.classifiers.training import take
+from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.errors import InputError
 from gridcomb.features.sets import IMAGES, Images
+from gridcomb.models.choosing import Judges
+from gridcomb.models.fitting import MemberPlan, Workers
 from gridcomb.models.format1 import OldCascade
 from gridcomb.models.member import Member
 from gridcomb.models.model import Combination, Model
+from gridcomb.models.pipeline import HELD_OUT, Design, Trained, finish_model, fit_model, model_split
 from gridcomb.models.train import unstorable
 from gridcomb.runs.run import Run
-from gridcomb.runs.variables import DONE
 from gridcomb.store.index import Fit
 
+Cell = dict[str, Any]
 
-def model_of(run: Run, cell: dict[str, Any], reliability: float | None = None) -> Model:
-    """With folds, the first fold's fits. An ensemble of one member gives that member."""
-    if (layout := run.stored.truth("layout")) is None:
+
+def refits(run: Run, cell: Cell) -> bool:
+    """Whether to refit by default. A smaller size asks for the very model of that size."""
+    largest = run.index.train_sizes[-1], max(run.index.combiner_sizes)
+    return run.index.format_version > 1 and (cell["train_size"], cell["combiner_size"]) == largest
+
+
+def refitted(run: Run, of: str, cell: Cell, reliability: float | None, workers: Workers) -> Trained:
+    """The cell's members and rule, fitted afresh on all rows but a given test set's."""
+    if run.index.format_version == 1:
+        raise InputError("this run is of format 1, which cannot be refitted; run its grid again")
+    fits = _fits(run, of, cell)
+    if foreign := [fit for fit in fits if fit.classifier not in run.index.learners]:
+        as_fitted(run, of, cell)  # it refuses them, unless their weight is zero
+        fits = [fit for fit in fits if fit not in foreign]
+    design, dataset = _design(run, cell, fits, reliability), run.dataset()
+    plans = [_plan(run, cell, fit, name) for fit, name in zip(fits, design.names, strict=True)]
+    # A bagged member's copies of a row would fall into several folds.
+    held_out = HELD_OUT if any(plan.resampled for plan in plans) else None
+    split = model_split(dataset, run.index.seeds[cell["repeat"]], reliability, held_out)
+    return fit_model(design, plans, dataset, split, workers)
+
+
+def as_fitted(run: Run, of: str, cell: Cell, reliability: float | None = None) -> Trained:
+    """The cell's own fit; with folds, the first fold's."""
+    fits, split = _fits(run, of, cell), run.stored.splits(cell["repeat"])[0]
+    design = _design(run, cell, fits, reliability)
+    profiles = run.store.read(run.key(cell, fits[0]), "validation")[0]
+    held = slice(len(profiles))
+    judges = Judges.of(split.y_validation[held], take(split.groups, held))
+    if design.rules:
+        folds = run.cross_fit(cell)
+    else:
+        folds = CrossFit(profiles[:, None].astype(float), judges.y, None, judges.groups)
+    return finish_model(
+        design, folds, judges, lambda places: [_member(run, cell, fits[k]) for k in places]
+    )
+
+
+def model_of(run: Run, cell: Cell, of: str = "combination") -> Model:
+    """The cell's own fit. Format 1 had no calibration, and its cascades had their own rejection."""
+    if run.index.format_version > 1:
+        return as_fitted(run, of, cell).model
+    fits = _fits(run, of, cell)
+    design, members = _design(run, cell, fits, None), [_member(run, cell, fit) for fit in fits]
+    model = Model(design.layout, design.classes, dict(design.sets), members)
+    for rule in design.rules.values():
+        rule.state = run.fitted(cell).state if rule.rule.trained else None
+        return replace(model, combiner=Combination.of(rule))
+    stored = run.store.read(run.key(cell, fits[0]), "model")[0]
+    return replace(model, thresholds=stored.thresholds) if isinstance(stored, OldCascade) else model
+
+
+def title(run: Run, of: str, cell: Cell) -> str:
+    if len(fits := run.fits_of(of, cell)) > 1:
+        return f"the combination, {cell['combiner']} of {cell['classifier']} on {cell['ensemble']}"
+    return f"the {'joint classifier' if of == 'joint' else 'best member'}, {' on '.join(fits[0])}"
+
+
+def _fits(run: Run, of: str, cell: Cell) -> list[Fit]:
+    if run.stored.truth("layout") is None:
         raise InputError("this run holds your models' outputs, not the models: nothing to export")
-    fits, status = run.roster(cell).members, run.results.status.sel(cell).item()
-    if len(fits) > 1 and status != DONE:
-        raise InputError(f"the cell of {cell['combiner']!r} on {cell['ensemble']!r} is {status}")
-    entry, members = run.index.rules[cell["combiner"]], [_member(run, cell, fit) for fit in fits]
-    if reliability is not None and (len(fits) == 1 or entry.family == "pairwise"):
-        raise InputError("reliability needs a combiner of two or more members' profiles")
-    thresholds = members[0].thresholds if isinstance(members[0], OldCascade) else None
-    members = [one.member if isinstance(one, OldCascade) else one for one in members]
+    return run.fits_of(of, cell)
+
+
+def _design(run: Run, cell: Cell, fits: Sequence[Fit], reliability: float | None) -> Design:
     known = {IMAGES: Images()} | run.stored.truth("features")
-    sets = {name: known[name] for member in members for name in member.sets}
-    model = Model(layout, run.classes, sets, members)
-    if len(members) == 1:
-        return replace(model, thresholds=thresholds)
-    if entry.family == "pairwise":
-        return replace(model, combiner=Combination(entry.base))
-    combiner, supports = run.fitted_combiner(cell)
-    model = replace(model, combiner=Combination.of(combiner))
-    if reliability is None:
-        return model
-    y = run.stored.splits(cell["repeat"])[0].y_validation[: len(supports)]
-    decisions = decide(supports, run.fold_profiles(cell, 0, "validation").astype(float))
-    thresholds = choose_thresholds(supports, y, reliability, decisions=decisions)
-    return replace(model, thresholds=thresholds)
+    sets = {name: known[name] for fit in fits for name in run.index.inputs[fit.inputs]}
+    alone = len(run.index.inputs) == 1
+    names = [fit.classifier if alone else " on ".join(fit) for fit in fits]
+    rules = {cell["combiner"]: run.combiner(cell)} if len(fits) > 1 else {}
+    layout = run.stored.truth("layout")
+    return Design(layout, run.classes, sets, names, rules, run.metric, reliability)
 
 
-def _member(run: Run, cell: dict[str, Any], fit: Fit) -> Any:
+def _plan(run: Run, cell: Cell, fit: Fit, name: str) -> MemberPlan:
+    learner, sets = run.learner(fit.classifier), tuple(run.index.inputs[fit.inputs])
+    if (seeds := run.index.copy_seeds.get(fit.inputs)) is None:
+        return MemberPlan(name, sets, learner, run.index.seeds[cell["repeat"]])
+    copies = learner.copies
+    return MemberPlan(name, sets, learner, seeds[cell["repeat"]], copies.resamples, copies.subspace)
+
+
+def _member(run: Run, cell: Cell, fit: Fit) -> Member:
     classifier, inputs = run.store.read(run.key(cell, fit), "model", "inputs")
     if classifier is None:
         raise unstorable(f"member {fit.classifier!r}")
     if isinstance(classifier, OldCascade):
-        return classifier
+        return classifier.member
     return Member(run.index.inputs[fit.inputs], inputs, classifier)

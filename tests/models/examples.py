@@ -61,7 +61,7 @@ def pair():
 
 
 def member_profiles(samples):
-    tables = pair().read(samples).views
+    tables = next(pair().batches(samples)).views
     each = [member.classifier.profiles(member.input(tables)) for member in pair().members]
     return np.stack(each, axis=1).astype(np.float32)
 
