@@ -101,11 +101,14 @@ class Adapted(Classifier):
         outputs[:, known] = given
         return outputs, said if decides else outputs.argmax(axis=1)
 
-    def calibrated(self, margins: np.ndarray, y: np.ndarray) -> Self:
+    def calibrated(
+        self, margins: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None
+    ) -> Self:
         """With a sigmoid for each class, fitted to the margins of rows that were held out."""
         sides = np.where(y == np.arange(len(self.classes))[:, None], 1, -1)
         pairs = zip(margins.T, sides, strict=True)
-        fitted = [calibrate("platt", f, side, np.ones(len(y))) for f, side in pairs]
+        weights = np.ones(len(y)) if weights is None else weights
+        fitted = [calibrate("platt", f, side, weights) for f, side in pairs]
         return replace(self, sigmoids=np.array(fitted))
 
     def profiles_of(self, outputs: np.ndarray, decisions: np.ndarray) -> np.ndarray:
@@ -143,6 +146,21 @@ def _scores_pairs(estimator: Any) -> bool:
     return getattr(estimator, "decision_function_shape", None) == "ovo"
 
 
+def weight_keywords(estimator: Any, weights: np.ndarray | None) -> dict[str, np.ndarray]:
+    """How its `fit` takes the rows' weights. A pipeline hands them to its last step."""
+    from sklearn.utils.validation import has_fit_parameter
+
+    if weights is None:
+        return {}
+    prefix = ""
+    while hasattr(estimator, "steps"):
+        name, estimator = estimator.steps[-1]
+        prefix += f"{name}__"
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise InputError(f"{type(estimator).__name__} takes no sample_weight")
+    return {f"{prefix}sample_weight": np.array(weights)}
+
+
 def fit_adapted(
     training: Training, options: AdapterOptions, *, refit: bool = False, threads: int = 1
 ) -> Adapted:
@@ -157,7 +175,8 @@ def fit_adapted(
 
     def fitted(task: Training) -> Adapted:
         estimator = clone(options.estimator).set_params(**dict.fromkeys(unseeded, training.seed))
-        estimator.fit(task.X.copy(), classes[task.y])  # it may write to the rows that it is given
+        # It may write to the rows that it is given.
+        estimator.fit(task.X.copy(), classes[task.y], **weight_keywords(estimator, task.weights))
         return Adapted(estimator, classes)
 
     whole = fitted(training.joined() if refit else training)
@@ -165,7 +184,7 @@ def fit_adapted(
         return whole
     inner = training.with_validation()
     judged = whole if inner is training and not refit else fitted(inner)
-    return whole.calibrated(judged.outputs(inner.X_val)[0], inner.y_val)
+    return whole.calibrated(judged.outputs(inner.X_val)[0], inner.y_val, inner.weights_val)
 
 
 def _with_classes(options: AdapterOptions, classes: np.ndarray) -> AdapterOptions:

@@ -52,7 +52,8 @@ def _imbalance(
     hits = np.bincount(y, found.decisions == y, len(counts))
     rarest = [k for k in np.argsort(counts, kind="stable") if counts[k]]
     recalls = [f"{classes[k].item()!r} {hits[k] / counts[k]:.1%} of {counts[k]:,}" for k in rarest]
-    yield f"Recall, rarest class first: {_some(recalls)}. AUC: {METRICS['auc'].score(found, y):.3f}."
+    auc = METRICS["auc"].score(found, y)
+    yield f"Recall, rarest class first: {_some(recalls)}. AUC: {auc:.3f}."
     if metric.name == "error":
         yield (
             "The error rate makes little of a rare class. If it matters, use "

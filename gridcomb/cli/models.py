@@ -76,15 +76,21 @@ def train(
     given = {"name" if _is_named(data) else "train": data}
     given |= options.reading(test, label, groups, header, ignore, keep, image_shape)
     spec = DataSpec.parse(given | scopes.pop("data", {}), "data").resolved(Path())
-    judged_by = metric or ("error" if costs is None else "cost"), options.parse_costs(costs)
     recipe = training.Recipe(
-        learner, options.listed(features), scopes, reliability, seed, *judged_by
+        learner,
+        options.listed(features),
+        scopes,
+        reliability,
+        seed,
+        metric or ("error" if costs is None else "cost"),
+        options.parse_costs(costs),
+        training.held_out_by(spec),
     )
-    dataset = load(training.check_spec(spec), folder)
+    dataset = load(spec, folder)
     _say([dataset.summary, *dataset.notes])
     if classifier is None and learner is None and dataset.images is not None:
         recipe = replace(recipe, learner=training.storable_learner(training.SVM, {}))
-    trained = training.train_model(dataset, spec, recipe, _workers(workers))
+    trained = training.train_model(dataset, recipe, _workers(workers))
     _say(validation_notes(trained))
     _write(trained.model, model, trained.model.summary)
 
@@ -108,7 +114,7 @@ def export(
     ensemble: str | None = None,
     combiner: str | None = None,
     combiner_size: int | None = None,
-    repeat: Annotated[int | None, Option(help="Default: 0.")] = None,
+    repeat: int | None = None,
     refit: Annotated[
         bool | None,
         Option(
@@ -140,7 +146,7 @@ def export(
         repeat=repeat,
     )
     rows, trained = f"as fitted on {cell['train_size']:,} samples", None
-    if exporting.refits(run, cell) if refit is None else refit:
+    if exporting.refits(run, train_size) if refit is None else refit:
         trained = exporting.refitted(run, kind, cell, reliability, _workers(workers))
         rows = f"refitted on all {len(run.stored.truth('y')) - run.index.n_test:,} labelled samples"
     elif run.index.format_version > 1 or reliability is not None:

@@ -11,10 +11,15 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
+from gridcomb.classifiers.training import take
+from gridcomb.data import copies
+from gridcomb.data.dataset import Dataset
 from gridcomb.data.load import load
 from gridcomb.data.readers.sources import is_frame
 from gridcomb.data.spec import DataSpec
 from gridcomb.errors import InputError
+from gridcomb.estimators.weights import checked_weights
+from gridcomb.models.choosing import as_repeats
 from gridcomb.models.file import save_model
 from gridcomb.models.fitting import Workers
 from gridcomb.models.model import Verdict
@@ -27,8 +32,8 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     metric : "error", "balanced-error", "log-loss", "brier", "auc" or "cost"
-    costs : for "cost", what it costs to miss each class, as a dict; or a matrix with a row for
-        each true class
+    costs : what it costs to miss each class, as a dict; or a matrix with a row for each true
+        class. They turn the metric "error" into "cost".
     reliability : the share of accepted samples that must be right; None rejects nothing
     n_jobs : threads; the result does not depend on it
     random_state : seeds the folds and the members
@@ -61,20 +66,32 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows that share a value of `groups` stay in one fold."""
-        recipe = Recipe(None, (), None, self.reliability, self._seed(), self.metric, self.costs)
+        metric = "cost" if self.costs is not None and self.metric == "error" else self.metric
+        recipe = Recipe(
+            reliability=self.reliability, seed=self._seed(), metric=metric, costs=self.costs
+        )
         y = validate_data(self, y=y)
         X = self._table(X, reset=True)
+        groups = None if groups is None else np.asarray(groups)
         check_consistent_length(X, y, groups)
         check_classification_targets(y)
+        weights = checked_weights(sample_weight, len(y))
+        if not weights.all():
+            counted = np.flatnonzero(weights)
+            X, y, groups, weights = (take(one, counted) for one in (X, y, groups, weights))
         classes, indices = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError("y needs two classes or more, but holds no more than one class")
-        spec = DataSpec(train=(X, indices), groups=groups)
-        dataset, labels = load(spec), np.array(classes.tolist())
+        dataset, labels = (
+            load(DataSpec(train=(X, indices), groups=groups)),
+            np.array(classes.tolist()),
+        )
         dataset = replace(dataset, classes=labels, layout=replace(dataset.layout, classes=labels))
-        weights = None if sample_weight is None else np.asarray(sample_weight, float)
         workers = Workers(effective_n_jobs(self.n_jobs))
-        trained = train_model(dataset, spec, recipe, workers, weights)
+        if (repeats := as_repeats(weights)) is not None:
+            trained = train_model(_repeated(dataset, repeats), recipe, workers)
+        else:
+            trained = train_model(dataset, recipe, workers, weights / weights.mean())
         self.classes_, self.model_, self.notes_ = classes, trained.model, list(dataset.notes)
         self.choice_, self.members_ = trained.choice, list(trained.weights)
         self.weights_, self.validation_scores_ = trained.weights, trained.scores
@@ -117,3 +134,15 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
     def _verdict(self, X: Any) -> Verdict:
         check_is_fitted(self, "model_")
         return self.model_.decide(self._table(X, reset=False))
+
+
+def _repeated(dataset: Dataset, repeats: np.ndarray) -> Dataset:
+    """As if the rows had come repeated, so that copies are kept together as `load` keeps them."""
+    if (repeats == 1).all():
+        return dataset
+    rows = np.arange(len(repeats)).repeat(repeats)
+    views = {name: view[rows] for name, view in dataset.views.items()}
+    groups, tables = take(dataset.groups, rows), list(views.values())
+    if (firsts := copies.copy_groups(copies.fingerprints(tables), tables)) is not None:
+        groups = firsts if groups is None else copies.merged(groups, firsts)
+    return replace(dataset, views=views, y=dataset.y[rows], groups=groups, ids=None)

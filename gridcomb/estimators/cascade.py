@@ -19,13 +19,15 @@ from gridcomb.data.limits import within
 from gridcomb.errors import InputError
 from gridcomb.estimators.features import ImageInput
 from gridcomb.estimators.svm import SVM
+from gridcomb.estimators.weights import checked_weights
+from gridcomb.models.choosing import Judges
 from gridcomb.options import Options
-from gridcomb.thresholds import Thresholds
+from gridcomb.thresholds import Thresholds, check_enough
 
 
 class _Procedure(Options):
     validation: float = Field(gt=0, lt=1)
-    reliability: float | None = Field(gt=0, le=1)
+    reliability: float | None = Field(gt=0, lt=1)
     refit: bool
     n_jobs: int | None
 
@@ -39,7 +41,7 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
     ----------
     cheap, full : feature sets, as `Features` takes them
     margin : each gate passes on this share more than validation requires
-    reliability : the share right among accepted images that a final reject should reach
+    reliability : the share right among accepted images that a final reject must reach
     image_shape : (height, width), needed only where the images come as flat rows
     validation : the share of images held out to stop the networks and to set the gates
     refit : whether the held-out images then join the training images
@@ -89,27 +91,38 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         options = CascadeOptions.parse(self._settings(CascadeOptions), "Cascade")
         procedure = _Procedure.parse(self._settings(_Procedure), "Cascade")
         y = validate_data(self, y=y)
         images = self._images(X, reset=True)
         check_consistent_length(images, y)
         check_classification_targets(y)
+        weights = None
+        if sample_weight is not None:
+            counted = (given := checked_weights(sample_weight, len(y))) > 0
+            images, y, weights = images[counted], y[counted], given[counted] / given[counted].mean()
         classes, indices = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError(f"Cascade: y holds only one class, {classes.tolist()[0]!r}")
         within("Cascade", classes=len(classes))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        training = Training.held_out(images, indices, len(classes), seed, procedure.validation)
+        training = Training.held_out(
+            images, indices, len(classes), seed, procedure.validation, weights
+        )
+        judges = Judges.of(training.y_val, None, training.weights_val)
+        if procedure.reliability is not None:
+            check_enough(procedure.reliability, len(judges.y), judges.groups)
         threads = effective_n_jobs(procedure.n_jobs)
         # Thresholds hold for the very stages that they were chosen for, so those are not refitted.
         refit = procedure.refit and procedure.reliability is None
         self.model_ = fit_cascade(training, options, refit=refit, threads=threads)
         self.thresholds_ = Thresholds()
         if procedure.reliability is not None:
-            held = self.model_.profiles(training.X_val)
-            self.thresholds_ = choose_thresholds(held, training.y_val, procedure.reliability)
+            held = self.model_.profiles(training.X_val)[judges.rows]
+            self.thresholds_ = choose_thresholds(
+                held, judges.y, procedure.reliability, groups=judges.groups
+            )
         self.classes_, self.gates_ = classes, self.model_.gates
         self.final_ = SVM.from_model(self.model_.final, classes)
         return self

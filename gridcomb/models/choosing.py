@@ -14,6 +14,14 @@ from gridcomb.metrics.choice import best, handicapped
 from gridcomb.metrics.table import Metric, Predictions
 from gridcomb.thresholds import Thresholds, guaranteed
 
+MOST_REPEATS = 4  # on average; larger weights would multiply the work
+
+
+def as_repeats(weights: np.ndarray) -> np.ndarray | None:
+    """Small whole-number weights, as how often to repeat each row."""
+    whole = not (weights % 1).any() and weights.mean() <= MOST_REPEATS
+    return weights.astype(int) if whole else None
+
 
 class Judges(NamedTuple):
     """The validation rows that scores and thresholds go by, with their labels and groups."""
@@ -30,9 +38,11 @@ class Judges(NamedTuple):
         rows = np.arange(len(y))
         if weights is None:
             return cls(rows, y, groups)
-        by_class, copies = np.argsort(y, kind="stable"), np.empty(len(y), int)
-        copies[by_class] = np.diff(np.rint(weights[by_class].cumsum() / weights.mean()), prepend=0)
-        rows = rows.repeat(copies)
+        if (repeats := as_repeats(weights)) is None:
+            by_class, repeats = np.argsort(y, kind="stable"), np.empty(len(y), int)
+            reached = np.rint(weights[by_class].cumsum() / weights.mean())
+            repeats[by_class] = np.diff(reached, prepend=0)
+        rows = rows.repeat(repeats)
         return cls(rows, y[rows], rows if groups is None else groups[rows])
 
 

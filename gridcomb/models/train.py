@@ -41,6 +41,7 @@ class Recipe:
     seed: int = 0
     metric: str = "error"
     costs: Any = None
+    held_out: float | None = None  # the share or count of a validation set, in place of folds
 
     def __post_init__(self) -> None:
         check_metric(self.metric, self.costs)
@@ -72,23 +73,22 @@ def unstorable(name: str) -> InputError:
     )
 
 
-def check_spec(spec: DataSpec) -> DataSpec:
+def held_out_by(spec: DataSpec) -> float | None:
+    """The validation set that `spec` asks for. Its other ways to split are refused."""
     for key in sorted(spec.model_fields_set & {"resampling", "folds", "validation_ratio"}):
         raise InputError(f"data.{key} belongs to a grid; train takes `data.validation` alone")
-    return spec
+    return spec.validation if "validation" in spec.model_fields_set else None
 
 
 def train_model(
     dataset: Dataset,
-    spec: DataSpec,
     recipe: Recipe,
     workers: Workers | None = None,
     weights: np.ndarray | None = None,
 ) -> Trained:
     """A given test set is never touched. `weights` are those of the data's rows."""
     metric = metric_for(recipe.metric, recipe.costs, dataset.classes)
-    share = spec.validation if "validation" in spec.model_fields_set else None
-    split = model_split(dataset, recipe.seed, recipe.reliability, share)
+    split = model_split(dataset, recipe.seed, recipe.reliability, recipe.held_out)
     if recipe.learner is None:
         sets = _sets(dataset, recipe)
         plans = _pool(dataset, sets, len(dataset.y) - dataset.n_test, metric, recipe.seed)

@@ -21,10 +21,9 @@ from gridcomb.store.index import Fit
 Cell = dict[str, Any]
 
 
-def refits(run: Run, cell: Cell) -> bool:
-    """Whether to refit by default. A smaller size asks for the very model of that size."""
-    largest = run.index.train_sizes[-1], max(run.index.combiner_sizes)
-    return run.index.format_version > 1 and (cell["train_size"], cell["combiner_size"]) == largest
+def refits(run: Run, train_size: int | None) -> bool:
+    """Whether to refit by default. Naming a smaller size asks for the very model of that size."""
+    return run.index.format_version > 1 and train_size in (None, run.index.train_sizes[-1])
 
 
 def refitted(run: Run, of: str, cell: Cell, reliability: float | None, workers: Workers) -> Trained:
@@ -97,7 +96,7 @@ def _design(run: Run, cell: Cell, fits: Sequence[Fit], reliability: float | None
 
 def _plan(run: Run, cell: Cell, fit: Fit, name: str) -> MemberPlan:
     learner, sets = run.learner(fit.classifier), tuple(run.index.inputs[fit.inputs])
-    if (seeds := run.index.copy_seeds.get(fit.inputs)) is None:
+    if (seeds := getattr(run.index, "copy_seeds", {}).get(fit.inputs)) is None:
         return MemberPlan(name, sets, learner, run.index.seeds[cell["repeat"]])
     copies = learner.copies
     return MemberPlan(name, sets, learner, seeds[cell["repeat"]], copies.resamples, copies.subspace)

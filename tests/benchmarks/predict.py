@@ -36,7 +36,7 @@ def tables(rows):
 def from_file(X, y, **settings):
     spec = DataSpec(train=(X, y))
     with TemporaryDirectory() as folder:
-        model = train_model(load(spec), spec, Recipe(storable_learner("svm-rbf", settings))).model
+        model = train_model(load(spec), Recipe(storable_learner("svm-rbf", settings))).model
         save_model(model, path := Path(folder) / "model")
         return load_model(path)
 

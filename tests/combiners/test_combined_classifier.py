@@ -8,6 +8,7 @@ from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, ShuffleSplit, StratifiedKFold
 from sklearn.multiclass import OutputCodeClassifier
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
@@ -64,13 +65,41 @@ def test_the_estimator_contract(estimator, check):
 
 @pytest.mark.parametrize(("name", "voting"), [("mean", "soft"), ("vote", "hard")])
 def test_mean_and_vote_are_scikit_learn_s_voting(name, voting):
-    ours = CombinedClassifier(three(), name).fit(X[OLD], Y[OLD])
+    ours = CombinedClassifier(three(), name, calibrate=False).fit(X[OLD], Y[OLD])
     theirs = VotingClassifier(three(), voting=voting).fit(X[OLD], Y[OLD])
     untied = np.array([len(set(said)) < 3 for said in ours.profiles(X).argmax(2)])
     assert_array_equal(ours.predict(X)[untied], theirs.predict(X)[untied])
     assert_array_equal(ours.predict_proba(X).argmax(1), ours.predict(X))
     if voting == "soft":
         assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-8)
+
+
+@pytest.mark.parametrize("rule", ["vote", "product", "max", "dt-euclidean"])
+def test_probabilities_are_calibrated_and_the_decisions_stay_the_rule_s(rule):
+    plain, model = (
+        CombinedClassifier(three(), rule, calibrate=calibrate).fit(X[:1500], Y[:1500])
+        for calibrate in (False, True)
+    )
+    Z, z = X[1500:], Y[1500:]
+    assert_array_equal(model.predict(Z), plain.predict(Z))
+    p = model.predict_proba(Z)
+    assert log_loss(z, p) < log_loss(z, plain.predict_proba(Z))
+    assert p.max(axis=1).mean() == pytest.approx(model.score(Z, z), abs=0.04)
+
+
+def test_rows_too_few_for_folds_still_serve_a_fixed_rule():
+    model = CombinedClassifier([tree()]).fit([[-1, -1], [1, 1]], [0, 1])
+    assert_array_equal(model.predict_proba([[-1, -1], [1, 1]]), np.eye(2))
+
+
+def test_weights_reach_the_last_step_of_a_pipeline_and_a_member_without_them_is_named():
+    weights = np.where(Y[OLD] == 0, 7.5, 1)
+    member = make_pipeline(StandardScaler(), LogisticRegression())
+    model = CombinedClassifier([member]).fit(X[OLD], Y[OLD], sample_weight=weights)
+    alone = member.fit(X[OLD], Y[OLD], logisticregression__sample_weight=weights)
+    assert_array_equal(model.predict(X), alone.predict(X))
+    with pytest.raises(InputError, match="'near': KNeighborsClassifier takes no sample_weight"):
+        CombinedClassifier([("near", KNeighborsClassifier())]).fit(X[OLD], Y[OLD], None, weights)
 
 
 def test_a_trained_rule_is_scikit_learn_s_stacking():

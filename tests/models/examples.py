@@ -50,7 +50,7 @@ def strokes(n, seed=0):
 
 def trained(data, classifier="svm-rbf", features=(), reliability=None, **settings):
     spec, options = DataSpec(train=data), storable_learner(classifier, settings)
-    return train_model(load(spec), spec, Recipe(options, features, reliability=reliability)).model
+    return train_model(load(spec), Recipe(options, features, reliability=reliability)).model
 
 
 @cache

@@ -17,8 +17,8 @@ from tests.models.examples import CASCADE, EXAMPLES, example, strokes, table, tr
 def test_training_scales_and_refits_on_all_rows():
     (X, y), (Z, _) = table(150), table(100, seed=1)
     dataset = load(spec := DataSpec(train=(X * 50 + 7, y), validation=0.2))
-    recipe = Recipe(storable_learner("svm-rbf-ovo", {"sigma": 2, "C": 3}))
-    (member,) = train_model(dataset, spec, recipe).model.members
+    recipe = Recipe(storable_learner("svm-rbf-ovo", {"sigma": 2, "C": 3}), held_out=0.2)
+    (member,) = train_model(dataset, recipe).model.members
     scaler = StandardScaler().fit(X[training_split(dataset, spec, 0).train])
     svc = SVC(C=3, gamma=1 / 8, decision_function_shape="ovo").fit(scaler.transform(X), y)
     found = member.classifier.decisions(member.input({"raw": Z * 50 + 7}))
@@ -28,7 +28,7 @@ def test_training_scales_and_refits_on_all_rows():
 def test_a_given_test_set_has_no_say_in_the_model():
     X, _ = table(50, seed=1)
     spec = DataSpec(train=table(90), test=(100 * X, np.full(50, "dash")))
-    model = train_model(load(spec), spec, Recipe(storable_learner("svm-rbf", {}))).model
+    model = train_model(load(spec), Recipe(storable_learner("svm-rbf", {}))).model
     assert (model.predict_proba(X) == trained(table(90)).predict_proba(X)).all()
 
 
