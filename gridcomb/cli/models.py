@@ -41,6 +41,7 @@ def train(
     ignore: options.Ignore = None,
     keep: options.Keep = None,
     image_shape: options.ImageShape = None,
+    sheet: options.Sheet = None,
     test: options.Test = None,
     metric: options.MetricName = None,
     costs: options.Costs = None,
@@ -74,7 +75,7 @@ def train(
     own = scopes.pop("", {})
     learner = training.storable_learner(classifier or (training.SVM if own else training.AUTO), own)
     given = {"name" if _is_named(data) else "train": data}
-    given |= options.reading(test, label, groups, header, ignore, keep, image_shape)
+    given |= options.reading(test, label, groups, header, ignore, keep, image_shape, sheet)
     spec = DataSpec.parse(given | scopes.pop("data", {}), "data").resolved(Path())
     recipe = training.Recipe(
         learner,

@@ -26,6 +26,7 @@ Keep = Annotated[
     list[str] | None,
     Option(metavar="COLUMN,...", help="Columns to use, though they look like identifiers."),
 ]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 ImageShape = Annotated[
     str | None, Option(metavar="HxW", help="The rows are images of this size, such as 28x28.")
 ]
@@ -55,6 +56,7 @@ def reading(
     ignore: list[str] | None = None,
     keep: list[str] | None = None,
     image_shape: str | None = None,
+    sheet: str | None = None,
 ) -> dict[str, Any]:
     """Those that were given, as keys of [data]."""
     given = {
@@ -65,6 +67,7 @@ def reading(
         "ignore": [_column(name) for name in listed(ignore)] or None,
         "keep": [_column(name) for name in listed(keep)] or None,
         "image_shape": _shape(image_shape),
+        "sheet": sheet,
     }
     return {key: value for key, value in given.items() if value is not None}
 

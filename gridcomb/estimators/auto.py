@@ -19,11 +19,11 @@ from gridcomb.data.readers.sources import is_frame
 from gridcomb.data.spec import DataSpec
 from gridcomb.errors import InputError
 from gridcomb.estimators.weights import checked_weights
-from gridcomb.models.choosing import as_repeats
 from gridcomb.models.file import save_model
 from gridcomb.models.fitting import Workers
 from gridcomb.models.model import Verdict
 from gridcomb.models.train import Recipe, train_model
+from gridcomb.models.weighting import as_repeats
 
 
 class AutoClassifier(ClassifierMixin, BaseEstimator):

@@ -13,16 +13,17 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from gridcomb.classifiers.cascade.fit import CHEAP, FULL, CascadeOptions, fit_cascade
 from gridcomb.classifiers.cascade.model import StageReport
-from gridcomb.classifiers.training import VALIDATION_FRACTION, Training
-from gridcomb.combiners.rejection import choose_thresholds
+from gridcomb.classifiers.training import VALIDATION_FRACTION, Training, take
 from gridcomb.data.limits import within
 from gridcomb.errors import InputError
 from gridcomb.estimators.features import ImageInput
 from gridcomb.estimators.svm import SVM
 from gridcomb.estimators.weights import checked_weights
 from gridcomb.models.choosing import Judges
+from gridcomb.models.weighting import weighted_rows
 from gridcomb.options import Options
-from gridcomb.thresholds import Thresholds, check_enough
+from gridcomb.splitting import holdout
+from gridcomb.thresholds import Thresholds, check_enough, guaranteed
 
 
 class _Procedure(Options):
@@ -101,28 +102,29 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
         weights = None
         if sample_weight is not None:
             counted = (given := checked_weights(sample_weight, len(y))) > 0
-            images, y, weights = images[counted], y[counted], given[counted] / given[counted].mean()
+            images, y, weights = images[counted], y[counted], given[counted]
         classes, indices = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError(f"Cascade: y holds only one class, {classes.tolist()[0]!r}")
         within("Cascade", classes=len(classes))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        training = Training.held_out(
-            images, indices, len(classes), seed, procedure.validation, weights
-        )
-        judges = Judges.of(training.y_val, None, training.weights_val)
+        kept, held = holdout(indices, procedure.validation, seed)
+        kept = kept[weighted_rows(indices[kept], take(weights, kept))]
+        judges = Judges.of(indices[held], None, take(weights, held))
         if procedure.reliability is not None:
             check_enough(procedure.reliability, len(judges.y), judges.groups)
+        training = Training(
+            images[kept], indices[kept], images[held[judges.rows]], judges.y, len(classes), seed
+        )
         threads = effective_n_jobs(procedure.n_jobs)
         # Thresholds hold for the very stages that they were chosen for, so those are not refitted.
         refit = procedure.refit and procedure.reliability is None
         self.model_ = fit_cascade(training, options, refit=refit, threads=threads)
         self.thresholds_ = Thresholds()
         if procedure.reliability is not None:
-            held = self.model_.profiles(training.X_val)[judges.rows]
-            self.thresholds_ = choose_thresholds(
-                held, judges.y, procedure.reliability, groups=judges.groups
-            )
+            supports = self.model_.profiles(training.X_val)
+            right = supports.argmax(axis=1) == judges.y
+            self.thresholds_ = guaranteed(supports, right, procedure.reliability, judges.groups)
         self.classes_, self.gates_ = classes, self.model_.gates
         self.final_ = SVM.from_model(self.model_.final, classes)
         return self

@@ -6,21 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gridcomb.blas import one_blas_thread
-from gridcomb.combiners.combiner import Combiner, decide
+from gridcomb.classifiers.training import take
+from gridcomb.combiners.combiner import WEIGHT, Combiner, decide
 from gridcomb.combiners.deciding import Decider
 from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.errors import NotApplicable
 from gridcomb.metrics.choice import best, handicapped
 from gridcomb.metrics.table import Metric, Predictions
+from gridcomb.models.weighting import weighted_rows
 from gridcomb.thresholds import Thresholds, guaranteed
-
-MOST_REPEATS = 4  # on average; larger weights would multiply the work
-
-
-def as_repeats(weights: np.ndarray) -> np.ndarray | None:
-    """Small whole-number weights, as how often to repeat each row."""
-    whole = not (weights % 1).any() and weights.mean() <= MOST_REPEATS
-    return weights.astype(int) if whole else None
 
 
 class Judges(NamedTuple):
@@ -34,16 +28,11 @@ class Judges(NamedTuple):
     def of(
         cls, y: np.ndarray, groups: np.ndarray | None, weights: np.ndarray | None = None
     ) -> "Judges":
-        """Metrics know no weights, so each row is repeated in proportion to its own."""
-        rows = np.arange(len(y))
-        if weights is None:
-            return cls(rows, y, groups)
-        if (repeats := as_repeats(weights)) is None:
-            by_class, repeats = np.argsort(y, kind="stable"), np.empty(len(y), int)
-            reached = np.rint(weights[by_class].cumsum() / weights.mean())
-            repeats[by_class] = np.diff(reached, prepend=0)
-        rows = rows.repeat(repeats)
-        return cls(rows, y[rows], rows if groups is None else groups[rows])
+        """Metrics know no weights, so a row is repeated, and its copies are one group."""
+        rows = weighted_rows(y, weights)
+        return cls(
+            rows, y[rows], rows if groups is None and weights is not None else take(groups, rows)
+        )
 
 
 class Candidate(NamedTuple):
@@ -69,7 +58,7 @@ def candidate(source: Combiner | int, folds: CrossFit, judges: Judges, metric: M
         else:
             supports = np.ascontiguousarray(folds.profiles[:, source], float)
             decisions = supports.argmax(axis=1)
-        weights = folds.extra.get("sample_weight")
+        weights = folds.extra.get(WEIGHT)
         decider = Decider.fit(supports[: len(folds.y)], folds.y, metric, weights)
         supports, decisions = supports[judges.rows], decisions[judges.rows]
         return Candidate(source, decider, judges, supports, decider(supports, decisions))

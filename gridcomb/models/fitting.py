@@ -75,9 +75,7 @@ class Pool:
         results = _run(tasks, workers)
         self.members, validated = zip(*(results[k] for k in range(len(plans))), strict=True)
         self._pairs = [one.pairs for one in validated]
-        # Rounded as a model rounds them.
-        each = [one.profiles for one in validated]
-        self.profiles = np.stack(each, axis=1, dtype=np.float32).astype(float)
+        self.profiles = np.stack([one.profiles for one in validated], axis=1, dtype=np.float32)
 
     def extra(self, need: str | None) -> Extra:
         """What a rule needs beside the profiles, on the validation rows."""
@@ -95,7 +93,7 @@ class Pool:
 
         def refit(place: int) -> Member:
             training = self._prepared(plan := self.plans[place]).training
-            classifier = plan.learner.fit(training, refit=True, threads=threads)
+            classifier = plan.learner.refit(training, self.members[place].classifier, threads)
             return replace(self.members[place], classifier=classifier)
 
         tasks: dict[Hashable, _Task] = {}
@@ -127,7 +125,9 @@ class Pool:
 
         def finish(*results: Any) -> tuple[Member, Validated]:
             training, inputs = self._prepared(plan)
-            validated = learner.finish(training, results)
+            validated = learner.finish(
+                training, results, max(1, self.workers.threads // len(self.plans))
+            )
             return Member(list(plan.sets), inputs, validated.classifier), validated
 
         def add(step: Step) -> Hashable:

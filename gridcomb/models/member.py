@@ -57,16 +57,17 @@ def prepare(
     """`tables` and `weights` hold all rows of the data. Encoders learn from training rows."""
     first, held = slice(draw.rows), slice(draw.validation_rows)
     rows, y = split.train[first], split.y_train[first]
+    groups = take(split.train_groups, first)
     if draw.resampled:  # within each class, so that the order stays stratified
-        rows, rng = rows.copy(), np.random.default_rng(draw.seed).spawn(1)[0]
+        drawn, rng = np.arange(len(y)), np.random.default_rng(draw.seed).spawn(1)[0]
         for label in np.unique(y):
-            rows[y == label] = rng.choice(rows[y == label], np.count_nonzero(y == label))
-    folds = take(split.folds, first)
-    groups = None if folds is None else take(split.groups, first)
-    raw = [table[rows] for table in tables]
+            drawn[y == label] = rng.choice(drawn[y == label], np.count_nonzero(y == label))
+        rows, groups = rows[drawn], drawn if groups is None else groups[drawn]
+    raw, folds = [table[rows] for table in tables], take(split.folds, first)
     inputs, X = fit_inputs(sets, raw, y, groups, draw.subspace, draw.seed)
     X_val = X if folds is not None else inputs([table[split.validation[held]] for table in tables])
     y_val = y if folds is not None else split.y_validation[held]
+    groups = None if folds is None else take(split.groups, first)
     both = take(weights, rows), take(weights, split.validation[held])
     training = Training(X, y, X_val, y_val, draw.n_classes, draw.seed, folds, groups, *both)
     return Prepared(training, inputs)

@@ -169,8 +169,8 @@ class Model:
         inputs = [member.input(tables) for member in self.members]
         each = [one.classifier.profiles(X) for one, X in zip(self.members, inputs, strict=True)]
         # Rounded as a run stores them, so that an exported cell decides as it did there.
-        profiles = np.stack(each, axis=1, dtype=np.float32).astype(float)
-        supports = np.ascontiguousarray(profiles[:, 0])
+        profiles = np.stack(each, axis=1, dtype=np.float32)
+        supports = np.ascontiguousarray(profiles[:, 0], float)
         if self.combiner is not None:
             extra = extra_for(self._need, self.members, inputs)
             supports = self.combiner.combiner().supports(profiles, **extra)

@@ -8,7 +8,7 @@ import numpy as np
 
 from gridcomb.classifiers.pool import default_folds
 from gridcomb.classifiers.training import take
-from gridcomb.combiners.combiner import Combiner
+from gridcomb.combiners.combiner import WEIGHT, Combiner
 from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.data.copies import fingerprints
 from gridcomb.data.dataset import Dataset, Layout
@@ -72,7 +72,7 @@ def model_split(
     _, first, groups = np.unique(split.groups, return_index=True, return_inverse=True)
     if len(first) < 2:
         raise InputError(f"{dataset.where}: all samples are in one group, so none can be held out")
-    return replace(split, groups=first[groups])
+    return replace(split, groups=first[groups], train_groups=first[groups])
 
 
 def fit_model(
@@ -89,7 +89,7 @@ def fit_model(
     if design.reliability is not None:
         check_enough(design.reliability, len(judges.y), judges.groups)
     pool = Pool(plans, design.sets, dataset, split, weights, workers)
-    extra = {} if held is None else {"sample_weight": held}
+    extra = {} if held is None else {WEIGHT: held}
     for need in {one.rule.needs for one in design.rules.values()}:
         extra |= pool.extra(need)
     folds = CrossFit(pool.profiles, split.y_validation, None, split.groups, extra)

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from gridcomb.models.model import Verdict
-from gridcomb.text import printable
+from gridcomb.text import inert, printable
 
 # These would break a line or steer a terminal. All else in a label is printed as it is.
 _CONTROLS = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\u2028\\u2029]")
 _STEERING = re.compile("[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\\x7f-\\x9f]")  # CSV can quote the others
-_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 _QUOTED = re.compile('[",\r\n]')
 
 
@@ -47,10 +46,7 @@ def _labels(
 
 
 def _cell(value: Any) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text = _STEERING.sub(_spelt_out, str(value))
-    if isinstance(value, str) and _FORMULA.match(text):
-        text = f"'{text}"
+    text = _STEERING.sub(_spelt_out, str(inert(value)))
     return '"{}"'.format(text.replace('"', '""')) if _QUOTED.search(text) else text
 
 

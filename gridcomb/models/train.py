@@ -28,6 +28,7 @@ from gridcomb.thresholds import check_reliability
 
 AUTO = "auto"
 SVM = "svm-rbf"  # for images, and for options that come without a classifier
+MEASURED_ROWS = 1000  # enough to tell how wide the encoded columns are
 
 
 @dataclass(frozen=True)
@@ -112,10 +113,14 @@ def _pool(
     dataset: Dataset, sets: Mapping[str, FeatureSet], rows: int, metric: Metric, seed: int
 ) -> list[MemberPlan]:
     """The default types on each feature set, and on all of them joined."""
-    blank = tables_of(sets, *samples_of(dataset, np.arange(1))[:2])
+    some = np.arange(rows)[:: max(1, rows // MEASURED_ROWS)]
+    tables = tables_of(sets, *samples_of(dataset, some)[:2])
+    widths = {
+        name: one.fit(tables[name], dataset.y[some], None)[1].shape[1] for name, one in sets.items()
+    }
     plans = []
     for names in dict.fromkeys([*((name,) for name in sets), tuple(sets)]):
-        width = sum(blank[name].shape[1] for name in names)
+        width = sum(widths[name] for name in names)
         for base in default_pool(rows, width, len(dataset.classes)):
             one = learner(base).checked(dataset.classes, dataset.images is not None, metric)
             name = base if len(sets) == 1 else f"{base} on {'+'.join(names)}"

@@ -52,7 +52,7 @@ def as_fitted(run: Run, of: str, cell: Cell, reliability: float | None = None) -
     if design.rules:
         folds = run.cross_fit(cell)
     else:
-        folds = CrossFit(profiles[:, None].astype(float), judges.y, None, judges.groups)
+        folds = CrossFit(profiles[:, None], judges.y, None, judges.groups)
     return finish_model(
         design, folds, judges, lambda places: [_member(run, cell, fits[k]) for k in places]
     )
@@ -96,7 +96,7 @@ def _design(run: Run, cell: Cell, fits: Sequence[Fit], reliability: float | None
 
 def _plan(run: Run, cell: Cell, fit: Fit, name: str) -> MemberPlan:
     learner, sets = run.learner(fit.classifier), tuple(run.index.inputs[fit.inputs])
-    if (seeds := getattr(run.index, "copy_seeds", {}).get(fit.inputs)) is None:
+    if (seeds := run.index.copy_seeds.get(fit.inputs)) is None:
         return MemberPlan(name, sets, learner, run.index.seeds[cell["repeat"]])
     copies = learner.copies
     return MemberPlan(name, sets, learner, seeds[cell["repeat"]], copies.resamples, copies.subspace)

@@ -56,7 +56,9 @@ class Unfittable(Witness):
 @parametrize_with_checks(
     [
         CombinedClassifier([GaussianNB(), tree()], "vote"),
-        CombinedClassifier([("a", RidgeClassifier()), ("b", tree())], "dempster-shafer", cv=2),
+        CombinedClassifier(
+            [("a", RidgeClassifier(tol=1e-12)), ("b", tree())], "dempster-shafer", cv=2
+        ),
     ]
 )
 def test_the_estimator_contract(estimator, check):
@@ -74,7 +76,7 @@ def test_mean_and_vote_are_scikit_learn_s_voting(name, voting):
         assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-8)
 
 
-@pytest.mark.parametrize("rule", ["vote", "product", "max", "dt-euclidean"])
+@pytest.mark.parametrize("rule", ["vote", "min", "max", "dt-euclidean"])
 def test_probabilities_are_calibrated_and_the_decisions_stay_the_rule_s(rule):
     plain, model = (
         CombinedClassifier(three(), rule, calibrate=calibrate).fit(X[:1500], Y[:1500])

@@ -71,7 +71,7 @@ def test_settings_reach_classifier_features_and_data(gridcomb):
     (member,) = load_model("m").members
     assert member.classifier.parameters.tolist() == [[1.5, 2]] * 3
     assert member.classifier.strategy == "ovo"
-    assert member.inputs.scalers[0].factor.tolist() == [1, 1, 1]
+    assert member.inputs.scalers[0].scaler.factor.tolist() == [1, 1, 1]
 
 
 def test_workers_change_no_byte_and_the_seed_does(gridcomb, tmp_path):
@@ -163,6 +163,6 @@ def test_defaults_reach_97_percent_on_letter(gridcomb, tmp_path):
     lines = public("letter/letter-recognition.data").read_text().splitlines(keepends=True)
     (tmp_path / "first").write_text("".join(lines[:16_000]))
     (tmp_path / "last").write_text("".join(lines[16_000:]))
-    gridcomb("train first m --workers 1")
+    gridcomb("train first m --label 0 --workers 1")
     labels, _ = gridcomb("predict m last")
     assert np.mean(np.array(labels) == [line[0] for line in lines[16_000:]]) >= 0.97

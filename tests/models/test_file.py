@@ -157,7 +157,7 @@ def test_an_array_of_objects_is_never_unpickled(path):
         ("svm-poly-ecoc", "expansion.forms", lambda a: a * [1, 1e12, 1], "kernel parameters"),
         ("svm-linear-ovo", "counts", lambda a: np.tile(a, 2), "class counts"),
         ("svm-linear-ovo", "calibration", lambda a: a[1:], "calibration"),
-        ("svm-rbf", "scalers.0.limit", lambda a: a[1:], "scaler"),
+        ("svm-rbf", "scalers.0.scaler.limit", lambda a: a[1:], "scaler"),
         ("svm-rbf", "raw.features", lambda a: a + 1, "layout"),
         ("mlp-images", "output_bias", lambda a: a[1:], "output bias"),
         ("cascade", "final.expansion.machines", lambda a: a + 1, "machines"),

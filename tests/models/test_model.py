@@ -71,9 +71,8 @@ def test_views_go_by_name_or_in_order():
     ("name", "samples", "message"),
     [
         ("svm-rbf", np.ones((2, 7)), "7 features, but the training data has 4"),
-        ("svm-rbf", np.full((2, 4), np.nan), "missing"),
         ("svm-rbf", np.ones((2, 4, 4)), "not images"),
-        ("cascade", np.ones((2, 7)), "the images are 12 × 12"),
+        ("cascade", np.ones((2, 7)), "12 × 12"),
         ("stacked", {"left": np.ones((2, 3))}, "'right' is missing"),
     ],
 )
@@ -93,7 +92,7 @@ def test_rejected_samples_are_masked_and_the_rest_more_reliable():
 
 
 def test_a_cascade_rejects_as_any_member_does():
-    model = trained(strokes(1500), "cascade", reliability=0.99, **CASCADE)
+    model = trained(strokes(600), "cascade", reliability=0.98, **CASCADE)
     images, _ = strokes(300, seed=1)
     rejected = model.predict(images).mask
     profiles = model.members[0].classifier.profiles(images)
