@@ -149,7 +149,7 @@ def export(
     rows, trained = f"as fitted on {cell['train_size']:,} samples", None
     if exporting.refits(run, train_size) if refit is None else refit:
         trained = exporting.refitted(run, kind, cell, reliability, _workers(workers))
-        rows = f"refitted on all {len(run.stored.truth('y')) - run.index.n_test:,} labelled samples"
+        rows = f"refitted with all {len(run.stored.truth('y')) - run.index.n_test:,} labels"
     elif run.index.format_version > 1 or reliability is not None:
         trained = exporting.as_fitted(run, kind, cell, reliability)
     _say(validation_notes(trained) if trained else [])
