@@ -17,7 +17,7 @@ from gridcomb.classifiers.svm.options import SVMOptions
 from gridcomb.classifiers.svm.search import Point
 
 GROWTH = 3  # of the rows, from round to round
-FIRST_ROWS, CHEAP_ROWS = 300, 1500  # the least in a round; the most that are searched in full
+FIRST_ROWS, CHEAP_ROWS = 300, 2700  # the least in a round; the most that are searched in full
 CLASS_ROWS = 12  # that a class keeps in every round
 JUDGES = 1000  # validation rows in a round, at least
 CLASSES = 24  # whose machines stand for all
@@ -72,11 +72,14 @@ class _Round:
         (_, rows, sides), (held, starts) = batch.entries, batch.judged
         f, y, weights = outputs[held], sides[held], batch.loss_weights[rows[held]]
         weights = weights / weights.mean()
-        by_sign = options.strategy == "ovo" or len(batch.code) == 2
-        if options.loss is not None or (by_sign and options.decoding != "probability"):
-            losses = LOSSES[options.loss or "smooth"](y * f)
-        else:  # the Brier score of the calibrated outputs
-            fitted = np.repeat(calibrate_together(f, y, weights, starts), np.diff(starts), axis=0)
+        if options.loss is not None:
+            losses = LOSSES[options.loss](y * f)
+        else:  # the Brier score, after a calibration that keeps the signs where they decide
+            signs = options.decoding != "probability" and (
+                options.strategy != "ova" or len(batch.code) == 2
+            )
+            fitted = calibrate_together(f, y, weights, starts, intercept=not signs)
+            fitted = np.repeat(fitted, np.diff(starts), axis=0)
             losses = sigmoid(-y * (fitted[:, 0] + fitted[:, 1] * f)) ** 2
         price = PRIOR * (500 / max(np.count_nonzero(batch.folds != NEVER), 500)) ** 0.5
         return float(weights @ losses + 0.5) * (1 + price * (place[0] ** 2 / 4 + place[1] ** 2 / 8))
