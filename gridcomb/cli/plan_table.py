@@ -5,11 +5,10 @@ from typing import Any
 
 from gridcomb.analysis.text import counted
 from gridcomb.cli.printing import print_table, size_text, time_text
-from gridcomb.grid.plan.graph import Plan, Task, longest_chain
+from gridcomb.grid.plan.graph import WORKER_BYTES, Plan, Task, longest_chain
 from gridcomb.grid.study import Study
 from gridcomb.store.folder import Store
 
-WORKER_BYTES = 4e8  # of an idle one
 AXES = {
     "repeat": "repeat",
     "classifier": "classifier",

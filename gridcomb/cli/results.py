@@ -18,9 +18,7 @@ def show(
     latex: Annotated[bool, Option("--latex", help="Gain by size, as LaTeX.")] = False,
     target: Annotated[
         str | None,
-        Option(
-            metavar="SCORE", help="Tell the labels needed for this score, such as 5%."
-        ),
+        Option(metavar="SCORE", help="Tell the labels needed for this score, such as 5%."),
     ] = None,
 ) -> None:
     """Print what to use, and gain against training size."""

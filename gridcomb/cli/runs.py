@@ -16,6 +16,7 @@ from gridcomb.cli.options import (
     Keep,
     Label,
     MetricName,
+    Sheet,
     Test,
     parse_costs,
     reading,
@@ -53,6 +54,7 @@ def run(
     ignore: Ignore = None,
     keep: Keep = None,
     image_shape: ImageShape = None,
+    sheet: Sheet = None,
     metric: MetricName = None,
     costs: Costs = None,
 ) -> None:
@@ -64,7 +66,7 @@ def run(
     from gridcomb.grid.runner import prepare, run_plan, save_grid
     from gridcomb.grid.suite import Suite, run_suite
 
-    given = reading(test, label, groups, header, ignore, keep, image_shape)
+    given = reading(test, label, groups, header, ignore, keep, image_shape, sheet)
     grid, from_data = _grid(source, given)
     grid = grid.with_metric(metric, parse_costs(costs))
     if isinstance(grid, Suite):
@@ -92,11 +94,12 @@ def plan(
     ignore: Ignore = None,
     keep: Keep = None,
     image_shape: ImageShape = None,
+    sheet: Sheet = None,
     metric: MetricName = None,
     costs: Costs = None,
 ) -> None:
     """Show a grid's work without doing any."""
-    given = reading(test, label, groups, header, ignore, keep, image_shape)
+    given = reading(test, label, groups, header, ignore, keep, image_shape, sheet)
     grid, _ = _grid(source, given)
     grid = grid.with_metric(metric, parse_costs(costs))
     from gridcomb.cli.plan_table import print_cells, print_work
@@ -116,13 +119,22 @@ def plan(
 
 def combine(
     validation: Annotated[
-        list[Path], Option(metavar="FILE", help="Validation probabilities; repeat for each model.")
+        list[Path], Option(metavar="FILE", help="Validation outputs; repeat for each model.")
     ],
     validation_labels: Annotated[Path, Option(metavar="FILE", help="The true labels.")],
     test: Annotated[
-        list[Path], Option(metavar="FILE", help="Test probabilities, in the same order.")
-    ],
-    test_labels: Annotated[Path, Option(metavar="FILE", help="The true labels.")],
+        list[Path] | None, Option(metavar="FILE", help="Test outputs, in the same order.")
+    ] = None,
+    test_labels: Annotated[
+        Path | None, Option(metavar="FILE", help="The true labels, if you have them.")
+    ] = None,
+    logits: Annotated[bool, Option("--logits", help="The outputs are logits.")] = False,
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the blend's test predictions as CSV.")
+    ] = None,
+    weights: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the members' weights as CSV.")
+    ] = None,
     combiners: Annotated[str, Option(help="Names with commas, 'thesis' or 'all'.")] = "all",
     ensembles: Annotated[str, Option(help="'full', or 'all' for every subset.")] = "full",
     classes: Annotated[str | None, Option(help="The columns' labels, with commas.")] = None,
@@ -132,20 +144,22 @@ def combine(
     out: Annotated[str | None, Option(metavar="DIR", help="Keep the run here.")] = None,
     workers: Workers = None,
 ) -> None:
-    """Compare the combiners on your own models' outputs."""
-    from gridcomb.cli.gain_table import print_rules
+    """Blend your own models, from their outputs."""
     from gridcomb.grid.combine import combine
 
     with TemporaryDirectory() as scratch:
         results = combine(
             validation,
             validation_labels,
-            test,
+            test or None,
             test_labels,
             combiners=[name.strip() for name in combiners.split(",")],
             ensembles=ensembles,
             classes=[name.strip() for name in classes.split(",")] if classes else None,
-            metric=metric or ("cost" if costs else "error"),
+            logits=logits,
+            predictions=predictions,
+            weights=weights,
+            metric=metric,
             costs=parse_costs(costs),
             seed=seed,
             out=out or scratch,
@@ -153,8 +167,7 @@ def combine(
             progress=True,
         )
         note(results.attrs["data"])
-        print_rules(results)
-        _finish(out or scratch, results)
+        _finish(out or scratch, results, kept=out is not None)
 
 
 def clean(
@@ -183,10 +196,10 @@ def _grid(source: str, given: dict[str, Any]) -> tuple["Grid | Suite", bool]:
     return Suite.of(source) or Grid.of(source), False
 
 
-def _finish(folder: str, results: "xr.Dataset") -> None:
+def _finish(folder: str, results: "xr.Dataset", kept: bool = True) -> None:
     from gridcomb.cli.gain_table import print_gain
 
     if "dataset" not in results.dims:
-        print_gain(folder, results)
+        print_gain(folder, results, kept=kept)
     if results.attrs["failures"] or results.attrs["missing"]:
         raise Exit(1)

@@ -14,6 +14,7 @@ from gridcomb.data.labels import class_indices, spelt_like
 from gridcomb.data.limits import within
 from gridcomb.data.named import NAMED
 from gridcomb.data.notes import counted
+from gridcomb.data.outputs import OutputsLayout
 from gridcomb.data.readers.folders import split_folders
 from gridcomb.data.readers.sources import Hints, is_path, open_batches
 from gridcomb.data.reading import followed, read_later, read_training
@@ -55,6 +56,8 @@ def load_like(source: Any, layout: Layout) -> Samples:
 
     Several views come as a dict by name, or as a list in the order of training.
     """
+    if isinstance(layout, OutputsLayout):
+        return layout.read(source)
     return _samples(read_later(source, layout, "data"), layout)
 
 

@@ -35,11 +35,7 @@ def with_protocol(grid: Grid, dataset: Dataset) -> Grid:
     folds = default_folds(rows)
     if folds is None or units < 2 * max(folds, data.folds):
         return grid
-    if (
-        not dataset.n_test
-        and getattr(dataset, "published", None) is None
-        and rows <= MOST_ALL_TESTED
-    ):
+    if not dataset.n_test and dataset.published is None and rows <= MOST_ALL_TESTED:
         data = data.model_copy(update={"resampling": "k-fold"})
     axes = axes.model_copy(update={"cross_validation": folds})
     return grid.model_copy(update={"data": data, "grid": axes})

@@ -43,10 +43,19 @@ class _Cache:
         self.items: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
         self.lock = threading.RLock()
 
-    def get(self, key: Hashable, make: Callable[[], Any], size: Callable[[Any], int]) -> Any:
+    def get(
+        self,
+        key: Hashable,
+        make: Callable[[], Any],
+        size: Callable[[Any], int],
+        most: float = np.inf,
+    ) -> Any:
+        """A value of more than `most` bytes is not kept."""
         with self.lock:
             if key not in self.items:
                 value = make()
+                if size(value) > most:
+                    return value
                 self.items[key] = value, size(value) + 10_000
             self.items.move_to_end(key)
             value = self.items[key][0]
@@ -76,7 +85,7 @@ def split(store: Store, key: str) -> Split:
 def profiles(store: Store, key: str) -> list[np.ndarray]:
     """A member's profiles on the validation rows and on the test rows."""
     read = partial(store.read, key, "validation", "test")
-    return _cache.get(key, read, lambda both: sum(part.nbytes for part in both))
+    return _cache.get(key, read, lambda both: sum(part.nbytes for part in both), CACHE_BYTES // 8)
 
 
 def prepared(store: Store, subset: Subset) -> Prepared:

@@ -1,4 +1,4 @@
-"""Which of the user's outputs belong together, and which column stands for which label.
+"""Which column of the user's outputs stands for which label.
 
 A wrong match would give plausible nonsense, so whatever is in doubt is refused.
 """
@@ -7,7 +7,6 @@ import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -18,37 +17,6 @@ from gridcomb.errors import InputError
 
 FALSE_ALARMS = 1e-3
 HINT = "give each column's label with `classes`"
-
-
-def aligned(held: Outputs, tested: Outputs) -> tuple[Outputs, Outputs]:
-    """The test outputs with their members and classes in the order of the validation ones."""
-    if (one := held.profiles.shape[1:]) != (other := tested.profiles.shape[1:]):
-        raise InputError(f"(members, classes) is {one} for validation, but {other} for test")
-    if len(held.members) < 2:
-        raise InputError("combining needs the outputs of two models or more, not one")
-    if sorted(held.members) == sorted(tested.members):
-        order = [tested.members.index(name) for name in held.members]
-        tested = tested._replace(profiles=tested.profiles[:, order], members=held.members)
-    for spell in list, _cores:
-        ours, theirs = spell(held.members), spell(tested.members)
-        if any(name in theirs and theirs[k] != name for k, name in enumerate(ours)):
-            raise InputError(
-                f"the members are {held.members} for validation, but {tested.members} for test; "
-                "give them in the same order"
-            )
-    if held.classes and tested.classes and held.classes != tested.classes:
-        if sorted(held.classes) != sorted(set(tested.classes)):
-            raise InputError(f"classes: {held.classes} for validation, {tested.classes} for test")
-        order = [tested.classes.index(name) for name in held.classes]
-        tested = tested._replace(profiles=tested.profiles[..., order])
-    return held._replace(classes=held.classes or tested.classes), tested
-
-
-def _cores(names: list[str]) -> list[str]:
-    """Without what they all start and end with: val_svm and val_mlp give svm and mlp."""
-    both = names, [name[::-1] for name in names]
-    start, end = (len(commonprefix(way)) for way in both)  # noqa: RUF071  (these are no paths)
-    return [name[start : len(name) - end] for name in names]
 
 
 def columns_of(

@@ -8,7 +8,7 @@ from typing import Any
 
 from gridcomb.combiners.combiner import Combiner
 from gridcomb.combiners.rule import Rule
-from gridcomb.combiners.table import DEFAULT_RULES, GROUPS, RULES, combiner, combiner_names
+from gridcomb.combiners.table import DEFAULT_RULES, GROUPS, RULES, combiner, rules_of
 from gridcomb.errors import InputError, about, unknown
 from gridcomb.grid.spec import Variants
 from gridcomb.importing import imported, is_import_path
@@ -43,7 +43,7 @@ def resolve_rules(listed: Sequence[Any] | None, variants: Variants) -> dict[str,
         raise InputError(f"combiners.{name}: that name stands for a group; choose another")
     rules: dict[str, GridRule] = {}
     for item in listed or DEFAULT_RULES:
-        for one in combiner_names(item) if isinstance(item, str) and item in GROUPS else [item]:
+        for one in rules_of(item) if isinstance(item, str) and item in GROUPS else [item]:
             name, rule = _resolve(one, variants)
             if rules.setdefault(name, rule) != rule:
                 raise InputError(f"grid.combiners: two are called {name!r}; name them as variants")

@@ -121,7 +121,7 @@ def _study(grid: Grid, folder: Path | None) -> Study:
                 raise InputError(
                     "bagging needs a validation set, not cross_validation; use `subspace`"
                 )
-    repeats = grid.repeats or len(getattr(dataset, "published", None) or [None])
+    repeats = grid.repeats or len(dataset.published or [None])
     splits = [_splits(grid, dataset, repeat) for repeat in range(repeats)]
     sizes = _train_sizes(axes.train_sizes, splits, len(dataset.classes))
     filled = {"train_sizes": sizes, "features": names, "classifiers": listed}

@@ -127,7 +127,7 @@ def _profiles(
     store: Store, fold: Ensemble, size: int | None, need: str | None
 ) -> tuple[CrossFit, np.ndarray, Extra]:
     each = [inputs.profiles(store, key) for key in fold.members]
-    validation, test = (np.stack(part, axis=1, dtype=float) for part in zip(*each, strict=True))
+    validation, test = (np.stack(part, axis=1) for part in zip(*each, strict=True))
     split, first = inputs.split(store, fold.split), slice(len(validation))
     held, tested = _extras(store, need, fold.members, fold.subsets) if need else ({}, {})
     y, groups = split.y_validation[first], take(split.groups, first)

@@ -17,7 +17,7 @@ class Truth(NamedTuple):
     """Of pooled validation or test rows."""
 
     rows: np.ndarray
-    y: np.ndarray
+    y: np.ndarray  # -1 throughout where a test set has no labels
     units: np.ndarray | None  # where rows are not independent: each one's group, or its row
 
 
@@ -46,9 +46,11 @@ class Outcome:
         test_sets: Sequence[int] = (),
     ) -> Self:
         """From each fold's predictions. `test_sets` counts the rows of each."""
-        held, tested = _pooled(validation), _pooled(test)
+        held, tested, labelled = _pooled(validation), _pooled(test), y_test.min() >= 0
 
         def scores(rows: slice) -> list[float]:
+            if not labelled:
+                return [np.nan] * len(METRICS)
             some = Predictions(tested.decisions[rows], tested.probabilities[rows])
             return [m.with_costs(metric.costs).score(some, y_test[rows]) for m in METRICS.values()]
 
@@ -65,7 +67,7 @@ class Outcome:
         return replace(
             outcome,
             validation_losses=_rounded(metric.losses(held, y_validation)),
-            test_losses=_rounded(metric.losses(tested, y_test)),
+            test_losses=_rounded(metric.losses(tested, y_test)) if labelled else None,
         )
 
     @classmethod

@@ -94,7 +94,11 @@ class Run:
         if of is not None and of not in MODELS:
             raise unknown("kind of model", of, MODELS)
         some = self.results.isel({d: [self._axes[d].index(value)] for d, value in wanted.items()})
-        if of is None and {"combiner", "combiner_size"} & wanted.keys() and some.error.count():
+        if (
+            of is None
+            and {"combiner", "combiner_size"} & wanted.keys()
+            and some.validation_error.count()
+        ):
             of = "combination"
         of, cell = recommended(some, of)
         return of, {dim: ({"repeat": 0} | cell | wanted)[dim] for dim in CELL}
@@ -104,7 +108,7 @@ class Run:
         if all(coordinates.get(dim) in self._axes[dim] for dim in CELL) and len(coordinates) == 6:
             return {dim: coordinates[dim] for dim in CELL}  # a report opens hundreds of cells
         cell = self.recommended("combination", **coordinates)[1]
-        combined = np.isfinite(self._value("error", cell))
+        combined = np.isfinite(self._value("validation_error", cell))
         return cell if combined else self.recommended("best_member", **coordinates)[1]
 
     @cached_property
@@ -121,7 +125,7 @@ class Run:
         roster = self.roster(cell)
         if of == "combination":
             return list(roster.members)
-        if np.isnan(self._value(f"{of}_error", cell)):
+        if np.isnan(self._value(f"{of}_validation_error", cell)):
             raise NotApplicable(f"{cell['ensemble']!r} has no {of.replace('_', ' ')} classifier")
         if of == "best_member":
             return [Fit(*(self._value(f"{of}_{name}", cell) for name in Fit._fields))]
@@ -133,16 +137,16 @@ class Run:
         """Labels for each test `sample`, which is its row in the data.
 
         `truth`; `members`, by member; `best_member` and `joint`, chosen on validation;
-        `combination`; `group`; and `id`. All but the first are there only where the run has them.
+        `combination`; `group`; and `id`. They are there only where the run has them.
         A bootstrap lists a sample once for each draw that tested it.
         """
         import xarray as xr
 
         cell = self.choose(**coordinates)
         rows, y, _ = self.stored.test(cell["repeat"])
-        found: dict[str, Any] = {"truth": ("sample", self.classes[y])}
+        found: dict[str, Any] = {"truth": ("sample", self.classes[y])} if y.min() >= 0 else {}
         place = cell["repeat"], cell["train_size"]
-        if np.isfinite(self._value("best_member_error", cell)):
+        if np.isfinite(self._value("best_member_validation_error", cell)):
             said = [self.single(*place, fit).given.test for fit in self.roster(cell).members]
             found["members"] = ("sample", "member"), self.classes[np.stack(said, axis=1)]
         for of, outcome in self._outcomes(cell).items():
@@ -157,6 +161,8 @@ class Run:
 
         cell = self.choose(**coordinates)
         rows, y, _ = self.stored.test(cell["repeat"])
+        if y.min() < 0:
+            raise NotApplicable("this run's test samples have no labels")
         losses = {
             of: one.losses("test", y, self.metric) for of, one in self._outcomes(cell).items()
         }
@@ -234,20 +240,15 @@ class Run:
     def cross_fit(self, cell: dict[str, Any], fold: int = 0) -> CrossFit:
         """The validation rows, as the cell's rule learnt from them."""
         split = self.stored.splits(cell["repeat"])[fold]
-        profiles = self.fold_profiles(cell, fold, "validation").astype(float)
+        profiles = self.fold_profiles(cell, fold, "validation")
         held, size = slice(len(profiles)), self.index.combiner_sizes[cell["combiner_size"]]
         extra = self._extras(cell, fold)[0]
         return CrossFit(profiles, split.y_validation[held], size, take(split.groups, held), extra)
 
     def fitted(self, cell: dict[str, Any], fold: int = 0) -> Evaluation:
         """The cell's rule and decider as the run fitted them, and their predictions."""
-        rule, test = self.combiner(cell), self.fold_profiles(cell, fold, "test").astype(float)
+        rule, test = self.combiner(cell), self.fold_profiles(cell, fold, "test")
         return evaluate(rule, self.cross_fit(cell, fold), test, self._extras(cell, fold)[1])
-
-    def fitted_combiner(self, cell: dict[str, Any]) -> tuple[Combiner, np.ndarray]:
-        rule = self.combiner(cell)
-        rule.state, supports = self.cross_fit(cell).run(rule)
-        return rule, supports
 
     def _extras(self, cell: dict[str, Any], fold: int) -> tuple[Extra, Extra]:
         if (need := self.combiner(cell).rule.needs) is None:
@@ -272,7 +273,7 @@ class Run:
         return validation, extra_for(need, members, inputs(split.test))
 
     def _outcomes(self, cell: dict[str, Any]) -> dict[str, Outcome]:
-        errors = {of: "error" if of == "combination" else f"{of}_error" for of in MODELS}
+        errors = {of: f"{of}_validation_error".removeprefix("combination_") for of in MODELS}
         done = [of for of, name in errors.items() if np.isfinite(self._value(name, cell))]
         return {of: self.outcome(of, cell) for of in done}
 
@@ -291,6 +292,11 @@ class Run:
     @cached_property
     def _ids(self) -> np.ndarray | None:
         return None if self.index.ids is None else self.store.read(self.index.ids, "values")[0]
+
+    def _repr_html_(self) -> str:
+        from gridcomb.analysis.report.page import summary_html
+
+        return summary_html(self)
 
     def _folds(self, cell: dict[str, Any]) -> range:
         return range(len(self.index.splits[cell["repeat"]]))

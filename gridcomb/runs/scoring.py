@@ -164,6 +164,8 @@ class _Scorer:
             else:
                 values["best_member"][where] = fit.name_in(cell.classifier)
                 values["best_member_inputs"][where] = fit.inputs
+        if self.stored.test(cell.repeat).y.min() < 0:  # no test labels
+            rivals = {}
         if "best_member" in rivals:
             said = np.stack([fits[fit].given.test for fit in roster.members], axis=1)
             right = said == self.stored.test(cell.repeat).y[:, None]
@@ -238,7 +240,11 @@ class _Scorer:
         listed.sort(key=preference)
         for rule, sizes, outcome in listed:
             rules.append(((rule, sizes), losses := outcome.losses("validation", y, self.metric)))
-            said = (outcome.validation, outcome.test) if outcome.test_losses is None else (losses,)
+            said = (
+                (outcome.validation, outcome.test)
+                if outcome.validation_losses is None
+                else (losses,)
+            )
             twin = first.setdefault(b"".join(part.tobytes() for part in said), names[rule])
             self.values["decides_as"][where][rule, sizes] = twin
         preferred = 0 if preference(listed[0])[0] < len(PREFERRED) else None

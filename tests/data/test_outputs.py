@@ -78,7 +78,7 @@ def test_what_is_not_a_probability_is_refused_by_member(second, cause):
 @pytest.mark.parametrize("top", ["", "truth\n", "Test set\n\ntruth\n"])
 def test_labels_come_one_to_a_line(tmp_path, labels, top):
     path = write(tmp_path / "y.txt", top + text_of(zip(labels)))
-    assert read_labels(path).tolist() == labels
+    assert read_labels(path).values.tolist() == labels
 
 
 def test_labels_come_from_tables_and_arrays(tmp_path):
@@ -88,5 +88,5 @@ def test_labels_come_from_tables_and_arrays(tmp_path):
     np.save(tmp_path / "y.npy", labels)
     np.savez(tmp_path / "all.npz", net=P[:4, 0], y=labels)
     for name in ("series.csv", "frame.csv", "y.npy", "all.npz"):
-        assert read_labels(tmp_path / name).tolist() == labels
+        assert read_labels(tmp_path / name).values.tolist() == labels
     assert "one label for each sample" in refusal(read_labels, np.ones((3, 3)))

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import gridcomb
-from gridcomb.combiners.table import RULES
+from gridcomb.combiners.table import RULES, rules_of
 from gridcomb.runs.export import model_of
 from tests.grid.studies import FIXED, NAMES, assert_same, assert_whole, study, views
 from tests.models.examples import POOLINGS
@@ -160,7 +160,7 @@ def test_two_tiny_classes_are_never_reversed(run, each):
 
 def test_two_classes_with_every_rule(run):
     results = run(study(views(classes=2) | {"validation": 40}, combiners="all")).results
-    assert results.sizes["combiner"] == 68
+    assert results.sizes["combiner"] == len(rules_of("all"))
     assert_whole(results)
 
 

@@ -6,8 +6,8 @@ import pytest
 from scipy.special import softmax
 
 import gridcomb
-from gridcomb.data.outputs import Outputs
-from gridcomb.grid.matching import aligned, check_order, columns_of
+from gridcomb.data.outputs import Outputs, aligned
+from gridcomb.grid.matching import check_order, columns_of
 from tests.grid.studies import NAMES, assert_same, assert_whole
 
 
@@ -95,7 +95,7 @@ def test_doubtful_columns_are_refused(labels, header, stated, message):
 )
 def test_members_that_seem_out_of_order_are_refused(held, tested):
     with pytest.raises(gridcomb.InputError, match="same order"):
-        aligned(Outputs(HELD[:, :2], held, None), Outputs(TEST[:, :2], tested, None))
+        aligned(Outputs(TEST[:, :2], tested, None), held, None, 3)
 
 
 def test_unnamed_columns_in_another_order_are_noticed(tmp_path, caplog):

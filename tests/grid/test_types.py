@@ -122,7 +122,12 @@ def test_a_cascade_is_refitted_when_a_method_under_it_changes(changed, monkeypat
 def test_an_ensemble_that_holds_a_cascade_is_exported(run, tmp_path):
     found = run(images_study())
     said = found.predictions(classifier="quick+fixed", combiner="mean")
-    command("export", found.store.address, tmp_path / "m", "--classifier", "quick+fixed")
+    command(
+        "export",
+        found.store.address,
+        tmp_path / "m",
+        *["--classifier", "quick+fixed", "--no-refit", "--of", "combination"],
+    )
     model = gridcomb.load_model(tmp_path / "m")
     assert "cascade on images" in model.summary and len(model.members) == 2
     assert (model.predict(strokes(150)[0][said["sample"]]) == said.combination).all()

@@ -138,6 +138,16 @@ def open_column(path: Path, hints: Hints, spaces: bool) -> "np.ndarray | Table":
     return parse_column(path, content, spaces)
 
 
+def open_outputs(path: Path) -> "np.ndarray | Table":
+    """The content of a file of models' outputs."""
+    content = _content(path, Hints())
+    if not isinstance(content, bytes):
+        return content
+    from gridcomb.data.readers.delimited import parse_outputs
+
+    return parse_outputs(path, content)
+
+
 def open_batches(path: Path, hints: Hints) -> "Iterator[Table] | None":
     """A file's rows, a few megabytes at a time; None if its form must be read whole."""
     suffix = path.suffix.lower()
@@ -157,14 +167,6 @@ def open_batches(path: Path, hints: Hints) -> "Iterator[Table] | None":
     from gridcomb.data.readers.delimited import parse_batches
 
     return parse_batches(path, pieces, hints.header, hints.decimal, hints.like)
-
-
-def read_column(source: Any, where: str, hints: Hints) -> np.ndarray:
-    """Labels that come on their own, one for every sample, without their ids."""
-    from gridcomb.data.beside import read_beside
-
-    part = read_beside(source, where, hints)
-    return as_labels(part.values, part.where)
 
 
 def _content(path: Path, hints: Hints) -> "np.ndarray | bytes | Table":

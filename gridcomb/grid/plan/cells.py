@@ -28,13 +28,13 @@ class Fold(NamedTuple):
     subsets: Sequence[Subset] = ()
     offers: Collection[str] = ()  # what its members can give a rule beside their profiles
     stage: int = 0
+    width: int = 0  # of its members' features together
 
 
 class _Group(NamedTuple):
     names: list[str]
     rules: list[GridRule]
     recipe: str
-    effort: float  # seconds for one support value
 
 
 class CellPlanner:
@@ -60,13 +60,12 @@ class CellPlanner:
             )
         plan.own_code += [rule.own for rule in rules.values() if rule.own]
         self.groups, versions = [], (VERSION, deciding.VERSION, outcomes.VERSION)
-        for kind, names in together.items():
+        for names in together.values():
             some = [rules[name] for name in names]
             recipe = key_of(
                 versions, plan.index.metric, self.test_sets, [rule.recipe for rule in some]
             )
-            effort = 5e-7 if isinstance(kind, str) else 2e-8 * len(some)
-            self.groups.append(_Group(names, some, recipe, effort))
+            self.groups.append(_Group(names, some, recipe))
 
     def batches(self, label: str, folds: Sequence[Fold], seed: int) -> list[Batch]:
         """Whatever no batch covers is not applicable."""
@@ -97,7 +96,12 @@ class CellPlanner:
         needs = [self.labels, *(key for fold in given for key in (*fold.members, fold.split))]
         needs += [table for fold in given for subset in fold.subsets for table in subset.tables]
         samples = sum(fold.validation_rows + fold.test_rows for fold in folds)
-        seconds = 0.01 + group.effort * samples * len(folds[0].members) * self.n_classes
-        cost = seconds, 500 + 0.3 * samples * len(group.names), folds[0].stage
+        first, members = folds[0], len(folds[0].members)
+        shape = first.validation_rows, members, self.n_classes, first.test_rows, first.width
+        efforts = [rule.rule.estimate(*shape) for rule in group.rules]
+        profiles = 4.0 * samples * members * self.n_classes
+        self.plan.memory = max(self.plan.memory, profiles + max(one.memory for one in efforts))
+        seconds = 0.01 + len(folds) * sum(one.seconds for one in efforts) + 2e-9 * profiles
+        cost = seconds, 500 + 0.3 * samples * len(group.names), first.stage
         arguments = given, group.rules, rows, seed, self.metric, self.labels, self.test_sets
         return self.plan.add(Task(key, label, tasks.decisions, arguments, tuple(needs), *cost))

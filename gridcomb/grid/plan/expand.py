@@ -89,7 +89,7 @@ class _Expansion:
             ),
             metric=study.metric.recipe,
             n_test=dataset.n_test,
-            test_sets=getattr(dataset, "test_sets", None) or {},
+            test_sets=dataset.test_sets,
             learners={
                 name: _settings(one) for name, one in study.types.items() if one.type.builtin
             },
@@ -215,6 +215,7 @@ class _Expansion:
                         [subsets[fit][k] for fit in roster.members],
                         offers,
                         size,
+                        sum(self.tables[name].width for name in study.ensembles[ensemble]),
                     )
                     for k, split in enumerate(splits)
                 ]

@@ -8,6 +8,7 @@ from gridcomb.packing import pack
 from gridcomb.store.index import Index
 from gridcomb.store.keys import key_of
 
+WORKER_BYTES = 4e8  # of an idle one
 Job = tuple[Callable[..., dict[str, Any]], tuple[Any, ...], tuple[str, ...]]  # as in Task
 
 
