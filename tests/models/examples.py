@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from gridcomb import combiner
 from gridcomb.combiners import pairwise
@@ -38,6 +39,14 @@ def views(n, seed=0):
     return {"left": X[:, :3], "right": X[:, 2:]}, y
 
 
+def mixed(n, seed=0):
+    """The table with holes, an identifier and a column of categories."""
+    X, y = table(n, seed)
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(name=[f"n{seed}-{k}" for k in range(n)])
+    frame.loc[::7, "a"] = np.nan
+    return frame.assign(side=np.where(X[:, 1] > 0, "left", "right")), y
+
+
 def strokes(n, seed=0):
     """12 × 12 images of a line, at an angle that roughly tells the class."""
     rng, y = np.random.default_rng(seed), np.arange(n) % 3
@@ -48,9 +57,11 @@ def strokes(n, seed=0):
     return (255 * ink).astype(np.uint8), NAMES[y]
 
 
-def trained(data, classifier="svm-rbf", features=(), reliability=None, **settings):
+def trained(data, classifier="svm-rbf", features=(), reliability=None, costs=None, **settings):
     spec, options = DataSpec(train=data), storable_learner(classifier, settings)
-    return train_model(load(spec), Recipe(options, features, reliability=reliability)).model
+    metric = "error" if costs is None else "cost"
+    recipe = Recipe(options, features, reliability=reliability, metric=metric, costs=costs)
+    return train_model(load(spec), recipe).model
 
 
 @cache
@@ -88,6 +99,14 @@ EXAMPLES = {
     "stacked": (views, lambda: ensemble("stack-svm-rbf")),
     "neighbours": (views, lambda: ensemble("knn")),
     "pairwise": (views, lambda: ensemble("pairwise-coupling")),
+    "svm": (table, lambda: trained(table(45), "svm")),
+    "forest": (table, lambda: trained(table(45), "forest", trees=10)),
+    "extra-trees": (table, lambda: trained(table(45), "extra-trees", trees=10)),
+    "boosting": (table, lambda: trained(table(45), "boosting")),
+    "knn": (table, lambda: trained(table(45), "knn")),
+    "logistic-costs": (table, lambda: trained(table(45), "logistic", costs={"dash": 3})),
+    "auto-categories": (mixed, lambda: trained(mixed(60), "auto")),
+    "rejecting": (table, lambda: trained(table(300), "logistic", reliability=0.95)),
 }
 
 
@@ -98,13 +117,15 @@ def example(name):
     return build(), *data(24, seed=2)
 
 
-def write_golden():
-    folder = GOLDEN / f"format-{FORMAT}"
+def write_golden(folder):
     folder.mkdir(parents=True)
     for name in EXAMPLES:
         model, samples, _ = example(name)
         save_model(model, folder / f"{name}.model")
-        np.savez(folder / f"{name}.npz", **samples if isinstance(samples, dict) else {"X": samples})
+        if isinstance(samples, pd.DataFrame):
+            samples.to_csv(folder / f"{name}.csv", index=False)
+        else:
+            np.savez(folder / name, **samples if isinstance(samples, dict) else {"X": samples})
         expected = {
             "labels": model.predict(samples).tolist(),
             "probabilities": model.predict_proba(samples).round(6).tolist(),
@@ -113,4 +134,4 @@ def write_golden():
 
 
 if __name__ == "__main__":
-    write_golden()
+    write_golden(GOLDEN / f"format-{FORMAT}")

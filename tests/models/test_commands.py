@@ -1,3 +1,5 @@
+import csv
+import re
 import subprocess
 import sys
 
@@ -7,11 +9,14 @@ import pytest
 from PIL import Image
 from sklearn.datasets import dump_svmlight_file
 
-from gridcomb import InputError, load_model
+from gridcomb import AutoClassifier, InputError, load_model
 from gridcomb.cli import app
+from gridcomb.models import model as model_module
 from gridcomb.models.file import save_model
 from tests.models.examples import NAMES, example, strokes, table
 from tests.public_data import public
+
+QUICK = "train train.csv m --classifier logistic"
 
 
 @pytest.fixture
@@ -39,13 +44,13 @@ def test_train_then_predict_prints_labels_and_their_accuracy(gridcomb):
 
 
 def test_data_without_labels_gets_labels_alone(gridcomb):
-    gridcomb("train train.csv m")
+    gridcomb(QUICK)
     pd.read_csv("test.csv").drop(columns="kind").to_csv("new.csv", index=False)
     assert gridcomb("predict m new.csv") == (gridcomb("predict m test.csv")[0], "")
 
 
 def test_labels_that_the_model_lacks_count_as_wrong_and_are_named(gridcomb):
-    gridcomb("train train.csv m")
+    gridcomb(QUICK)
     pd.read_csv("test.csv").assign(kind=7).to_csv("new.csv", index=False)
     assert "(0 of 30); 30 have a label that the model lacks" in gridcomb("predict m new.csv")[1]
 
@@ -53,8 +58,8 @@ def test_labels_that_the_model_lacks_count_as_wrong_and_are_named(gridcomb):
 def test_libsvm_files(gridcomb):
     for name, (X, y) in {"train": table(90), "test": table(30, seed=1)}.items():
         dump_svmlight_file(X, NAMES.searchsorted(y) - 1, f"{name}.svm", zero_based=False)
-    gridcomb("train train.svm m")
-    gridcomb("train train.csv n")
+    gridcomb("train train.svm m --classifier logistic")
+    gridcomb("train train.csv n --classifier logistic")
     numbers, names = gridcomb("predict m test.svm")[0], gridcomb("predict n test.csv")[0]
     assert [NAMES[int(number) + 1] for number in numbers] == names
 
@@ -91,6 +96,79 @@ def test_a_cascade_from_class_folders_reports_its_stages(gridcomb, tmp_path):
     assert gridcomb("predict m marks/pipe/1.png marks/dash/0.png")[0] == ["pipe", "dash"]
 
 
+def test_train_says_what_it_chose_and_writes_what_the_estimator_writes(gridcomb, tmp_path):
+    frame = pd.read_csv("train.csv").assign(RowID=np.arange(90) * 3 + 100)
+    frame.to_csv("ids.csv", index=False)
+    notes = gridcomb("train ids.csv m --metric log-loss --ignore d")[1]
+    auto = AutoClassifier("log-loss").fit(frame.drop(columns=["kind", "d"]), frame.kind)
+    assert "'RowID'" in notes and f"Uses {auto.choice_} of" in notes
+    assert f"Validation log-loss: {auto.validation_score_:.4g}," in notes
+    assert (load_model("m").predict_proba("ids.csv") == auto.model_.predict_proba(frame)).all()
+
+
+def test_a_rare_class_is_never_hidden_and_costs_move_only_the_decision(gridcomb):
+    rng = np.random.default_rng(0)
+    y = (np.arange(1000) < 40).astype(int)
+    np.savez("rare.npz", X=rng.normal(size=(1000, 2)) + y[:, None], y=y)
+    notes = gridcomb("train rare.npz m --classifier logistic")[1]
+    assert re.search(r"rarest class first: 1 [\d.]+% of 40, .* AUC: 0\.[89]", notes)
+    assert "--metric balanced-error" in notes
+    assert "Validation cost" in gridcomb("train rare.npz n --classifier logistic --costs 1=20")[1]
+    plain, costly = (load_model(name).decide("rare.npz") for name in "mn")
+    assert costly.probabilities == pytest.approx(plain.probabilities, abs=0.05)
+    assert (costly.labels == (costly.probabilities[:, 1] > 1 / 21)).all()
+    assert costly.labels[:40].mean() > plain.labels[:40].mean() + 0.4
+
+
+def test_the_share_rejected_is_printed_apart_from_the_accuracy(gridcomb):
+    np.savez("big.npz", **dict(zip("Xy", table(900), strict=True)))
+    notes = gridcomb("train big.npz m --classifier logistic --reliability 0.98")[1]
+    assert re.search(r"Rejects [\d.]+%.*\nAccuracy among the accepted: .* at least 98%", notes)
+    labels, notes = gridcomb("predict m big.npz")
+    rejected, right = labels.count(""), np.sum(np.array(labels) == table(900)[1])
+    assert f"({rejected} of 900); accuracy among the accepted" in notes and rejected
+    assert notes.endswith(f"({right} of {900 - rejected})\n")
+    rows = list(csv.DictReader(gridcomb("predict m big.npz --csv")[0]))
+    assert [row["label"] for row in rows] == labels and rows[-1]["id"] == "900"
+
+
+def test_csv_holds_ids_labels_and_probabilities_in_any_batches(gridcomb, monkeypatch):
+    for name in "train", "test":
+        frame = pd.read_csv(f"{name}.csv")
+        frame.assign(id=[f"r{k}" for k in frame.index]).to_csv(f"{name}.csv", index=False)
+    gridcomb(QUICK)
+    lines, notes = gridcomb("predict m test.csv --csv")
+    found, verdict = pd.DataFrame(csv.DictReader(lines)), load_model("m").decide("test.csv")
+    assert lines[0] == "id,label,confidence,p_dash,p_pipe,p_slash"
+    assert found.id.tolist() == [f"r{k}" for k in range(30)]
+    assert found.label.tolist() == verdict.labels.tolist()
+    expected = np.c_[verdict.probabilities.max(axis=1), verdict.probabilities]
+    assert found.iloc[:, 2:].to_numpy(float) == pytest.approx(expected, abs=1e-6)
+    monkeypatch.setattr(model_module, "BATCH_ROWS", 7)
+    batched, same = gridcomb("predict m test.csv --csv")
+    assert [line.split(",")[:2] for line in batched] == [line.split(",")[:2] for line in lines]
+    assert same == notes
+
+
+def test_users_text_stays_text_in_csv(gridcomb):
+    X, y = table(60)
+    np.savez("odd.npz", X=X, y=np.array(["=1+1", 'a,"b"\x1b', "-1"])[NAMES.searchsorted(y)])
+    gridcomb("train odd.npz m --classifier logistic")
+    header, *rows = csv.reader(gridcomb("predict m odd.npz --csv")[0])
+    assert {row[1] for row in rows} == {"'=1+1", r'a,"b"\x1b', "-1"}
+    assert {len(row) for row in rows} == {len(header)} == {6}
+
+
+def test_rows_with_an_unknown_label_get_one_and_are_not_scored(gridcomb):
+    gridcomb(QUICK)
+    labels, frame = gridcomb("predict m test.csv")[0], pd.read_csv("test.csv")
+    frame.assign(kind="?").to_csv("none.csv", index=False)
+    frame.assign(kind=frame.kind.where(frame.index < 10)).to_csv("some.csv", index=False)
+    assert gridcomb("predict m none.csv") == (labels, "")
+    both, notes = gridcomb("predict m none.csv some.csv")
+    assert both == labels * 2 and notes.endswith(" of 10)\n")
+
+
 def test_a_rejected_sample_is_an_empty_line(gridcomb):
     model, views, _ = example("templates")
     save_model(model, "m")
@@ -102,7 +180,7 @@ def test_a_rejected_sample_is_an_empty_line(gridcomb):
 def test_a_label_is_one_line_of_plain_text(gridcomb):
     X, y = table(60)
     np.savez("odd.npz", X=X, y=np.array(["a\nb", "\x1b[2J", "é\u200cé"])[NAMES.searchsorted(y)])
-    gridcomb("train odd.npz m")
+    gridcomb("train odd.npz m --classifier logistic")
     labels, _ = gridcomb("predict m odd.npz")
     assert len(labels) == 60 and set(labels) == {r"a\nb", r"\x1b[2J", "é\u200cé"}
 
@@ -121,6 +199,15 @@ def test_a_label_is_one_line_of_plain_text(gridcomb):
         ("train absent.csv m --set members=3", "run a grid and export"),
         ("train absent.csv m --set data.resampling=k-fold", "resampling"),
         ("train absent.csv m --reliability 99", "expected a fraction"),
+        ("train absent.csv m --classifier auto --set C=1", "auto has no options"),
+        ("train absent.csv m --metric acu", "nearest valid one is 'auc'"),
+        ("train absent.csv m --metric cost", "needs `costs`"),
+        ("train absent.csv m --costs dash", "expected CLASS=COST"),
+        ("train absent.csv m --costs dash=1,dash=2", "named twice"),
+        ("train absent.csv m --image-shape 28", "as in 28x28"),
+        ("train train.csv m --costs dish=2", "nearest valid one is 'dash'"),
+        ("train train.csv m --costs [[0,1],[1,0]]", "3 rows of 3"),
+        ("train train.csv m --reliability 0.99", "at least 230 validation samples.* are 90"),
         ("train absent.csv m --classifier cascade --features rings", "in its own options"),
         ("train train.csv m --classifier cascade", "needs images"),
         ("train train.csv m --features rings", "needs images"),

@@ -22,6 +22,7 @@ from tests.models.examples import (
     fitted_rule,
     member_profiles,
     views,
+    write_golden,
 )
 
 
@@ -74,11 +75,22 @@ def test_every_rule_decides_from_a_file_as_it_did_in_memory(rule, path):
         assert (verdict.labels == NAMES[fitted_rule(rule).predict(member_profiles(X))]).all()
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_files_of_format_1_still_predict_alike(name):
-    stem = GOLDEN / "format-1" / name
-    model, samples = load_model(stem.with_suffix(".model")), stem.with_suffix(".npz")
-    expected = json.loads(stem.with_suffix(".json").read_text())
+@pytest.mark.parametrize(
+    "stem", sorted(GOLDEN.glob("*/*.model")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_released_files_still_predict_alike(stem):
+    assert_as_expected(stem)
+
+
+def test_the_examples_can_be_written_as_golden_files(tmp_path):
+    write_golden(tmp_path / "golden")
+    for name in EXAMPLES:
+        assert_as_expected(tmp_path / "golden" / f"{name}.model")
+
+
+def assert_as_expected(stem):
+    (samples,) = (path for kind in (".npz", ".csv") if (path := stem.with_suffix(kind)).exists())
+    model, expected = load_model(stem), json.loads(stem.with_suffix(".json").read_text())
     assert model.predict(samples).tolist() == expected["labels"]
     assert np.abs(model.predict_proba(samples) - expected["probabilities"]).max() < 1e-4
 
