@@ -1,6 +1,6 @@
 """`Cascade`: the three-stage recogniser, as a scikit-learn classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from gridcomb.classifiers.cascade.fit import CHEAP, FULL, CascadeOptions, fit_cascade
-from gridcomb.classifiers.cascade.model import StageReport
+from gridcomb.classifiers.cascade.model import CascadeModel, StageReport
+from gridcomb.classifiers.pool import default_folds
 from gridcomb.classifiers.training import VALIDATION_FRACTION, Training, take
 from gridcomb.data.limits import within
 from gridcomb.errors import InputError
@@ -22,7 +23,7 @@ from gridcomb.estimators.weights import checked_weights
 from gridcomb.models.choosing import Judges
 from gridcomb.models.weighting import weighted_rows
 from gridcomb.options import Options
-from gridcomb.splitting import holdout
+from gridcomb.splitting import deal_folds, holdout
 from gridcomb.thresholds import Thresholds, check_enough, guaranteed
 
 
@@ -36,7 +37,7 @@ class _Procedure(Options):
 class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
     """A small network on cheap features, then a second on the full set, then an SVM.
 
-    Images are (sample, height, width), with 0 for background and larger values for ink.
+    Images are (sample, height, width).
 
     Parameters
     ----------
@@ -44,6 +45,7 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
     margin : each gate passes on this share more than validation requires
     reliability : the share right among accepted images that a final reject must reach
     image_shape : (height, width), needed only where the images come as flat rows
+    characters : whether to find a character in each image; None tells from what `fit` sees
     validation : the share of images held out to stop the networks and to set the gates
     refit : whether the held-out images then join the training images
     n_jobs : threads, over the SVM's machines; the result does not depend on it
@@ -71,6 +73,7 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
         margin: float = 0.5,
         reliability: float | None = None,
         image_shape: Sequence[int] | None = None,
+        characters: bool | None = None,
         validation: float = VALIDATION_FRACTION,
         refit: bool = True,
         random_state: int | np.random.RandomState | None = 0,
@@ -87,6 +90,7 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
         self.margin = margin
         self.reliability = reliability
         self.image_shape = image_shape
+        self.characters = characters
         self.validation = validation
         self.refit = refit
         self.random_state = random_state
@@ -108,23 +112,20 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
             raise InputError(f"Cascade: y holds only one class, {classes.tolist()[0]!r}")
         within("Cascade", classes=len(classes))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        kept, held = holdout(indices, procedure.validation, seed)
-        kept = kept[weighted_rows(indices[kept], take(weights, kept))]
-        judges = Judges.of(indices[held], None, take(weights, held))
-        if procedure.reliability is not None:
-            check_enough(procedure.reliability, len(judges.y), judges.groups)
-        training = Training(
-            images[kept], indices[kept], images[held[judges.rows]], judges.y, len(classes), seed
-        )
         threads = effective_n_jobs(procedure.n_jobs)
-        # Thresholds hold for the very stages that they were chosen for, so those are not refitted.
-        refit = procedure.refit and procedure.reliability is None
-        self.model_ = fit_cascade(training, options, refit=refit, threads=threads)
-        self.thresholds_ = Thresholds()
-        if procedure.reliability is not None:
-            supports = self.model_.profiles(training.X_val)
-            right = supports.argmax(axis=1) == judges.y
-            self.thresholds_ = guaranteed(supports, right, procedure.reliability, judges.groups)
+
+        def fitted(rows: np.ndarray, refit: bool) -> CascadeModel:
+            parts = (rows[part] for part in holdout(indices[rows], procedure.validation, seed))
+            kept, held = (one[weighted_rows(indices[one], take(weights, one))] for one in parts)
+            task = images[kept], indices[kept], images[held], indices[held], len(classes), seed
+            return fit_cascade(Training(*task), options, refit=refit, threads=threads)
+
+        if procedure.reliability is None:
+            self.model_, self.thresholds_ = fitted(np.arange(len(y)), procedure.refit), Thresholds()
+        else:
+            self.model_, self.thresholds_ = _rejecting(
+                fitted, images, indices, weights, procedure, seed
+            )
         self.classes_, self.gates_ = classes, self.model_.gates
         self.final_ = SVM.from_model(self.model_.final, classes)
         return self
@@ -164,3 +165,30 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
 
     def _settings(self, kind: type[Options]) -> dict[str, Any]:
         return {name: getattr(self, name) for name in kind.model_fields}
+
+
+def _rejecting(
+    fitted: Callable[[np.ndarray, bool], CascadeModel],
+    images: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray | None,
+    procedure: _Procedure,
+    seed: int,
+) -> tuple[CascadeModel, Thresholds]:
+    """Out of fold, every label counts towards the guarantee. Without folds there is no refit."""
+    assert procedure.reliability is not None
+    rows, k = np.arange(len(y)), default_folds(len(y)) if procedure.refit else None
+    held = holdout(y, procedure.validation, seed)[1] if k is None else rows
+    judges = Judges.of(y[held], None, take(weights, held))
+    check_enough(procedure.reliability, len(judges.y), judges.groups)
+    model = fitted(rows, k is not None)
+    if k is None:
+        supports = model.profiles(images[held])
+    else:
+        folds, supports = deal_folds(y, k, seed), np.empty((len(y), y.max() + 1))
+        for fold in np.unique(folds):
+            without = fitted(rows[folds != fold], True)
+            supports[folds == fold] = without.profiles(images[folds == fold])
+    supports = supports[judges.rows]
+    right = supports.argmax(axis=1) == judges.y
+    return model, guaranteed(supports, right, procedure.reliability, judges.groups)

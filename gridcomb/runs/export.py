@@ -23,7 +23,7 @@ Cell = dict[str, Any]
 
 def refits(run: Run, train_size: int | None) -> bool:
     """Whether to refit by default. Naming a smaller size asks for the very model of that size."""
-    return run.index.format_version > 1 and train_size in (None, run.index.train_sizes[-1])
+    return bool(run.index.learners) and train_size in (None, run.index.train_sizes[-1])
 
 
 def refitted(run: Run, of: str, cell: Cell, reliability: float | None, workers: Workers) -> Trained:
@@ -31,6 +31,8 @@ def refitted(run: Run, of: str, cell: Cell, reliability: float | None, workers: 
     if run.index.format_version == 1:
         raise InputError("this run is of format 1, which cannot be refitted; run its grid again")
     fits = _fits(run, of, cell)
+    if not run.index.learners:
+        raise InputError("this run has no built-in classifier to refit; leave out --refit")
     if foreign := [fit for fit in fits if fit.classifier not in run.index.learners]:
         as_fitted(run, of, cell)  # it refuses them, unless their weight is zero
         fits = [fit for fit in fits if fit not in foreign]

@@ -161,6 +161,27 @@ def test_a_reject_is_never_a_label(digits, unseen):
     assert sum(row.decided for row in report) == accepted.sum()
 
 
+def test_a_reliability_draws_on_every_label_where_the_images_are_few(digits, unseen):
+    cascade = Cascade(**QUICK, reliability=0.97).fit(digits[0][:300], digits[1][:300])
+    right = cascade.predict(unseen[0]) == unseen[1]
+    assert right[cascade.accepts(unseen[0])].mean() > right.mean()
+    with pytest.raises(InputError, match=r"at least 76 validation samples.* there are 6"):
+        Cascade(**QUICK, reliability=0.97, refit=False).fit(digits[0][:300], digits[1][:300])
+
+
+def test_whole_weights_count_and_a_weight_of_zero_leaves_an_image_out(digits):
+    X, y = digits[0][:200], digits[1][:200]
+    cascade = Cascade(**QUICK).fit(X, y, sample_weight=(y > 0) + (y == 1) * 2)
+    counts = Cascade(**QUICK).fit(X[y > 0], y[y > 0]).model_.final.counts
+    assert cascade.model_.final.counts.tolist() == [3 * counts[0], *counts[1:]]
+
+
+def test_a_later_refit_is_the_same_as_one_at_once(model, training):
+    options = CascadeOptions(**QUICK)
+    both = (fit_cascade(training, options, fitted, refit=True) for fitted in (None, model))
+    assert np.array_equal(*(one.profiles(training.X_val) for one in both))
+
+
 def test_refitting_keeps_the_gates_and_learns_from_validation(model, training):
     refitted = fit_cascade(training, CascadeOptions(**QUICK), refit=True, threads=2)
     assert refitted.gates == model.gates

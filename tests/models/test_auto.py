@@ -70,7 +70,7 @@ def test_weights_set_the_probabilities(quick):
 
 def test_a_named_classifier_is_calibrated():
     Z, z = table(2000, seed=1)
-    model = trained(table(600), "forest", trees=5)
+    model = trained(table(600), "logistic", C=0.001)
     (member,) = model.members
     raw = member.classifier.profiles(member.input({"raw": Z})).astype(float)
     assert log_loss(z, model.predict_proba(Z)) < 0.8 * log_loss(z, raw / raw.sum(1, keepdims=True))

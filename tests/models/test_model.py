@@ -92,7 +92,8 @@ def test_rejected_samples_are_masked_and_the_rest_more_reliable():
 
 
 def test_a_cascade_rejects_as_any_member_does():
-    model = trained(strokes(600), "cascade", reliability=0.98, **CASCADE)
+    recipe = Recipe(storable_learner("cascade", CASCADE), reliability=0.96, held_out=0.8)
+    model = train_model(load(DataSpec(train=strokes(1500))), recipe).model
     images, _ = strokes(300, seed=1)
     rejected = model.predict(images).mask
     profiles = model.members[0].classifier.profiles(images)

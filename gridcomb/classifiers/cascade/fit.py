@@ -1,6 +1,7 @@
 """The thesis's three-stage recogniser: its options, and how it is fitted."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from gridcomb.classifiers.svm import steps as svm_steps
 from gridcomb.classifiers.svm.fit import fit_svm
 from gridcomb.classifiers.svm.gram import MEMORY
 from gridcomb.classifiers.svm.options import Positive, SVMOptions
-from gridcomb.classifiers.training import Training
+from gridcomb.classifiers.training import Training, take
 from gridcomb.errors import InputError
 from gridcomb.features import distortion
 from gridcomb.features.distortion import distorted
@@ -51,11 +52,17 @@ class CascadeOptions(Options):
 
 
 def fit_cascade(
-    training: Training, options: CascadeOptions, *, refit: bool = False, threads: int = 1
+    training: Training,
+    options: CascadeOptions,
+    fitted: CascadeModel | None = None,
+    *,
+    refit: bool = False,
+    threads: int = 1,
 ) -> CascadeModel:
     """Fit the stages on uint8 images (sample, height, width), then set the gates on validation.
 
-    With `refit`, the stages then learn from the validation rows too, and keep those gates.
+    With `refit`, the stages then learn from the validation rows too, and keep those gates. A
+    cascade that is `fitted` to this task already spares the first part.
     """
     refit, training = refit or training.folds is not None, training.with_validation()
     if len(np.unique(training.y)) < 2 or not len(training.y_val):
@@ -64,24 +71,30 @@ def fit_cascade(
     full, on_full = _prepare(training, options.full)
     svm_options = _svm_options(options, on_full.X)
 
-    def networks(stage: StageInput, task: Training, hidden: int) -> tuple[Network, Network]:
+    def networks(
+        stage: StageInput, task: Training, hidden: int, judged: Network | None
+    ) -> tuple[Network, Network]:
         """The network that the gates are set by, and the one that the cascade keeps."""
         task = _with_distortions(task, stage, training.X, options.distortions)
         settings = MLPOptions(hidden=hidden, penalty=PENALTY, learning_rate=0.3)
-        judged = fit_mlp(task, settings)
+        judged = judged or fit_mlp(task, settings)
         return judged, fit_mlp(task, settings, refit=True) if refit else judged
 
-    first, kept_first = networks(cheap, on_cheap, options.first_hidden)
-    second, kept_second = networks(full, on_full, options.second_hidden)
-    final = fit_svm(on_full, svm_options, threads=threads)
-    gates = choose_gates(
-        first.profiles(on_cheap.X_val),
-        second.profiles(on_full.X_val),
-        final.profiles(on_full.X_val),
-        training.y_val,
-        machine_cost=final.n_support.mean() / options.second_hidden,
-        margin=options.margin,
-    )
+    known = (None, None) if fitted is None else (fitted.first, fitted.second)
+    first, kept_first = networks(cheap, on_cheap, options.first_hidden, known[0])
+    second, kept_second = networks(full, on_full, options.second_hidden, known[1])
+    if fitted is None:
+        final = fit_svm(on_full, svm_options, threads=threads)
+        gates = choose_gates(
+            first.profiles(on_cheap.X_val),
+            second.profiles(on_full.X_val),
+            final.profiles(on_full.X_val),
+            training.y_val,
+            machine_cost=final.n_support.mean() / options.second_hidden,
+            margin=options.margin,
+        )
+    else:
+        final, gates = fitted.final, fitted.gates
     if refit:
         again = fit_svm(on_full, svm_options, final.parameters, refit=True, threads=threads)
         final = replace(again, traces=final.traces)
@@ -105,7 +118,7 @@ def _with_distortions(
     X[:n], step = task.X, max(1, 2**22 // images[0].size)
     for start in range(n, len(rows), step):
         X[start : start + step] = stage(distorted(images[rows[start : start + step]], rng))
-    return replace(task, X=X, y=task.y[rows])
+    return replace(task, X=X, y=task.y[rows], weights=take(task.weights, rows))
 
 
 def _svm_options(options: CascadeOptions, X: np.ndarray) -> SVMOptions:
@@ -131,5 +144,6 @@ CASCADE = ClassifierType(
     CascadeOptions(),
     depends=_depends,
     cost=_cost,
+    refit=partial(fit_cascade, refit=True),
     images=True,
 )
