@@ -19,6 +19,7 @@ def list_all() -> None:
     sections = {"Grids": {name: comment.strip("#. ") for name, comment in grids.items()}}
     for title, table in (tables | {"Combiners": RULES, "Metrics": METRICS}).items():
         sections[title] = {name: row.summary for name, row in table.items()}  # type: ignore[attr-defined]
+    sections["Features"]["pca"] = "principal components of the pixels, or of a table"
     for title, summaries in sections.items():
         print(title)
         print_table([("", *row) for row in summaries.items()], "<<<")

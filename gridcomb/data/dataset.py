@@ -69,6 +69,14 @@ class Layout:
     encoding: str = "utf-8"
     sheet: str | None = None
     holes: bool = False  # whether rows may lack values; the encoders of older models fill none
+    pictured: str | None = None  # the source that holds the images, where others hold tables
+
+    @property
+    def tables(self) -> list[str]:
+        """The sources that are not images."""
+        if self.image_shape is not None and self.pictured is None:
+            return []
+        return [name for name in self.sources if name != self.pictured]
 
     def features_of(self, view: str) -> tuple[list[str], dict[int, np.ndarray]]:
         """A view's column names, and by position the categories of those that have them."""
@@ -95,13 +103,11 @@ class Layout:
 
     def blank(self) -> "Samples":
         """One sample of zeros."""
-        if self.image_shape is not None:
-            return Samples({}, np.zeros((1, *self.image_shape), np.uint8), None)
-        columns = self.views or {name: one.features for name, one in self.sources.items()}
+        images = None if self.image_shape is None else np.zeros((1, *self.image_shape), np.uint8)
+        columns = self.views or {name: self.sources[name].features for name in self.tables}
         kinds = {name: np.float64 if name in self.precise else np.float32 for name in columns}
-        return Samples(
-            {name: np.zeros((1, len(columns[name])), kinds[name]) for name in kinds}, None, None
-        )
+        views = {name: np.zeros((1, len(columns[name])), kinds[name]) for name in kinds}
+        return Samples(views, images, None)
 
 
 @dataclass(frozen=True)

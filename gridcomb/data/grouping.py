@@ -70,7 +70,7 @@ def with_published(dataset: Dataset, splits: np.ndarray, said: list[str]) -> Dat
 def with_copies(dataset: Dataset, said: list[str]) -> Dataset:
     """The same, with each row's copies in its group. Given test rows stay where they are."""
     n, tables = len(dataset.y) - dataset.n_test, list(dataset.views.values())
-    hashes = copies.fingerprints(tables if dataset.images is None else [dataset.images])
+    hashes = copies.fingerprints(tables if dataset.images is None else [dataset.images, *tables])
     tests = dataset.published or [np.arange(n, len(hashes))]
     seen = sum(np.isin(hashes[test], np.delete(hashes, test)).sum() for test in tests if len(test))
     if seen:

@@ -33,11 +33,12 @@ def summary(dataset: Dataset, groups: np.ndarray | None, label: str | None) -> s
     """`groups` are the user's own, and `label` is the title of the label's column."""
     rows = f"{len(dataset.y) - dataset.n_test:,}"
     rows += f" training and {dataset.n_test:,} test" if dataset.n_test else ""
+    facts = [f"{rows} rows"]
     if dataset.images is not None:
         facts = [f"{rows} images of {dataset.images.shape[1]} × {dataset.images.shape[2]}"]
-    else:
+    if dataset.views:
         widths = " + ".join(f"{X.shape[1]:,}" for X in dataset.views.values())
-        facts = [f"{rows} rows", f"{widths} feature" if widths == "1" else f"{widths} features"]
+        facts.append("1 feature" if widths == "1" else f"{widths} features")
         if categorical := sum(len(one.categorical) for one in dataset.layout.sources.values()):
             facts[-1] += f" ({categorical:,} of categories)"
     facts.append(f"{len(dataset.classes):,} classes")

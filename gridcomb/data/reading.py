@@ -159,7 +159,7 @@ def _values(values: np.ndarray | None, where: str) -> Part | None:
 
 
 def _are_views(source: Any, wanted: list[str]) -> bool:
-    return len(wanted) > 1 and all(getattr(item, "ndim", 0) == 2 for item in source)
+    return len(wanted) > 1 and all(getattr(item, "ndim", 0) >= 2 for item in source)
 
 
 def _views(sources: dict[str, Any]) -> Bundle:

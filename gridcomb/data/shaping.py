@@ -17,11 +17,15 @@ def learn_layout(parts: dict[str, Part], spec: DataSpec) -> Layout:
     first = next(iter(parts.values()))
     sources = {name: part.columns for name, part in parts.items() if part.columns}
     layout = Layout(sources, encoding=spec.encoding, sheet=spec.sheet, holes=True)
-    if len(parts) == 1 and (spec.image_shape or not _is_matrix(first)):
+    if (name := _pictured(parts, spec)) is not None:
         if spec.views and not spec.view_sources:
             raise InputError(f"{first.where}: `views` are groups of columns, but these are images")
-        _require_pixels(first)
-        return with_images(layout, first, spec)
+        _require_pixels(parts[name])
+        layout = with_images(layout, parts[name], spec)
+        if len(parts) == 1:
+            return layout
+        sources = {key: part.columns or Columns.plain(0) for key, part in parts.items()}
+        layout = replace(layout, sources=sources, pictured=name)
     if spec.views and not spec.view_sources:
         assert first.columns is not None
         groups = {
@@ -33,25 +37,39 @@ def learn_layout(parts: dict[str, Part], spec: DataSpec) -> Layout:
     return replace(layout, precise=[name for name, X in matrices.items() if _needs_double(X)])
 
 
+def _pictured(parts: dict[str, Part], spec: DataSpec) -> str | None:
+    """The source that holds images, if one does."""
+    found = [name for name, part in parts.items() if not _is_matrix(part)]
+    if spec.image_shape and not found:
+        pixels = spec.image_shape[0] * spec.image_shape[1]
+        found = [
+            n for n, part in parts.items() if len(parts) == 1 or np.shape(part.values)[1] == pixels
+        ]
+        if not found:
+            raise InputError(f"data: no view has the {pixels:,} columns of `image_shape`")
+    if len(found) > 1:
+        raise InputError(f"data: only one view can be images, not {' and '.join(map(repr, found))}")
+    return found[0] if found else None
+
+
 def shaped(
     parts: dict[str, Part], layout: Layout
 ) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
-    """The views and the images: one or the other."""
-    if layout.image_shape is None:
-        views = {}
-        for name, matrix in _matrices(parts, layout).items():
-            if not layout.holes:
-                check_finite(matrix, f"view {name!r}, for a model that fills no holes")
-            with np.errstate(over="ignore"):
-                dtype = np.float64 if name in layout.precise else np.float32
-                views[name] = np.ascontiguousarray(matrix, dtype)
-            if views[name].itemsize < matrix.itemsize:
-                where = f"view {name!r}, in the single precision of training"
-                check_finite(views[name], where, holes=True)
-        return views, None
-    (part,) = parts.values()
-    _require_pixels(part)
-    return {}, images_of(part, layout)
+    """The views, and any images."""
+    views, images = {}, None
+    if layout.image_shape is not None:
+        _require_pixels(part := parts[layout.pictured or next(iter(parts))])
+        images = images_of(part, layout)
+    for name, matrix in _matrices(parts, layout).items():
+        if not layout.holes:
+            check_finite(matrix, f"view {name!r}, for a model that fills no holes")
+        with np.errstate(over="ignore"):
+            dtype = np.float64 if name in layout.precise else np.float32
+            views[name] = np.ascontiguousarray(matrix, dtype)
+        if views[name].itemsize < matrix.itemsize:
+            where = f"view {name!r}, in the single precision of training"
+            check_finite(views[name], where, holes=True)
+    return views, images
 
 
 def _require_pixels(part: Part) -> None:
@@ -67,8 +85,8 @@ def _is_matrix(part: Part) -> bool:
 
 def _matrices(parts: dict[str, Part], layout: Layout) -> dict[str, np.ndarray]:
     matrices = {}
-    for name, part in parts.items():
-        if not _is_matrix(part):
+    for name in layout.tables:
+        if not _is_matrix(part := parts[name]):
             raise InputError(f"{part.where}: expected a table of features, not images")
         matrices[name] = np.asarray(part.values)
         found, wanted = matrices[name].shape[1], len(layout.sources[name].features)

@@ -85,8 +85,10 @@ class DataSpec(Options):
         published = self.splits is not None and self.splits is not False
         if published and (self.has_test or self.resampling != "holdout"):
             raise ValueError("`splits` gives the test rows, in place of a test set or `resampling`")
-        if self.views and self.image_shape:
-            raise ValueError("give either `views` or `image_shape`, not both")
+        if self.views and self.image_shape and not self.view_sources:
+            raise ValueError(
+                "`image_shape` goes with a source for each view, not with groups of columns"
+            )
         return self
 
     @property

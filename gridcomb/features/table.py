@@ -152,6 +152,9 @@ class ImageFeatures(Options):
         """All that `fit` depends on beside its rows, as JSON."""
         return [self.scale, scaling.VERSION]
 
+    def measure(self, images: np.ndarray) -> np.ndarray:
+        return extract(images, [self])[0]
+
     def fit(
         self, table: np.ndarray, y: np.ndarray, groups: np.ndarray | None
     ) -> tuple[Scaler, np.ndarray]:

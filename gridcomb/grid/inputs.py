@@ -13,6 +13,7 @@ from gridcomb.features.sets import FeatureSet
 from gridcomb.models.member import Draw, Prepared, prepare
 from gridcomb.splitting import Split
 from gridcomb.store.folder import Store
+from gridcomb.store.keys import key_of
 
 CACHE_BYTES = 320 * 2**20
 
@@ -92,7 +93,11 @@ def prepared(store: Store, subset: Subset) -> Prepared:
     def make() -> Prepared:
         return prepare(subset.sets, _tables(store, subset), split(store, subset.split), subset.draw)
 
-    return _cache.get(subset, make, lambda one: 4 * (one.training.X.size + one.training.X_val.size))
+    return _cache.get(
+        key_of(subset.recipe, subset.needs),
+        make,
+        lambda one: 4 * (one.training.X.size + one.training.X_val.size),
+    )
 
 
 def test_input(store: Store, subset: Subset, encoders: Inputs) -> np.ndarray:

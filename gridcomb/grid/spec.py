@@ -24,7 +24,7 @@ class Axes(Options):
     """The [grid] table. What is left as None is chosen to suit the data."""
 
     train_sizes: list[Size | Share] | None = Field(None, min_length=1)
-    features: list[str] | None = Field(None, min_length=1)
+    features: list[Any] | None = Field(None, min_length=1)
     classifiers: list[Any] | None = Field(None, min_length=1)
     combiners: list[Any] | None = Field(None, min_length=1)
     ensembles: Literal["full", "all"] | Annotated[list[list[str]], Field(min_length=1)] = "full"

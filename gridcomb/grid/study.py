@@ -16,7 +16,15 @@ from gridcomb.data.dataset import Dataset
 from gridcomb.data.load import load
 from gridcomb.data.splits import cross_validated, split
 from gridcomb.errors import InputError, about, unknown
-from gridcomb.features.sets import IMAGES, FeatureSet, default_sets, feature_set_for
+from gridcomb.features.derived import OwnTransformer
+from gridcomb.features.sets import (
+    IMAGES,
+    FeatureSet,
+    default_sets,
+    feature_set_for,
+    is_builtin,
+    tables_of,
+)
 from gridcomb.grid.defaults import default_classifiers, with_protocol
 from gridcomb.grid.rules import GridRule, resolve_rules
 from gridcomb.grid.spec import Grid, Variants
@@ -24,6 +32,7 @@ from gridcomb.importing import importing_from
 from gridcomb.metrics.table import Metric, metric_for
 from gridcomb.runs.variables import CELL
 from gridcomb.splitting import Split
+from gridcomb.store.keys import fingerprint
 
 T = TypeVar("T")
 MAX_SETS_FOR_ALL = 12
@@ -103,20 +112,27 @@ def _study(grid: Grid, folder: Path | None) -> Study:
     axes = grid.grid
     rules, types, rows = _resolved(grid)  # first: a misspelt name should not wait for the data
     dataset = load(grid.data, folder)
-    for name in grid.features:
+    for name in grid.features.keys() - set(map(_name_of, axes.features or ())):
         _feature_set(name, grid, dataset)
-    names = _distinct("features", axes.features or default_sets(dataset))
-    features = {name: _feature_set(name, grid, dataset) for name in names}
+    listed_sets = axes.features or default_sets(dataset)
+    names = _distinct("features", [_name_of(item) for item in listed_sets])
+    features = {
+        n: _feature_set(n, grid, dataset, s) for n, s in zip(names, listed_sets, strict=True)
+    }
     metric = metric_for(grid.metric, grid.costs, dataset.classes)
     listed = axes.classifiers or default_classifiers(dataset, len(names))
     if not types:
         types, rows = _classifiers(listed, grid)
-    if not any(one.copies.resamples for one in types.values()):
+    # Folds would judge a transformer by rows that it has learnt from, and bagging by copies.
+    learns = any(isinstance(one, OwnTransformer) for one in features.values())
+    if not learns and not any(one.copies.resamples for one in types.values()):
         grid = with_protocol(grid, dataset)
     axes = grid.grid
     for name, one in types.items():
         with about(f"classifiers.{name}"):
             types[name] = one.checked(dataset.classes, dataset.images is not None, metric)
+            if one.type.builtin and any(getattr(s, "untouched", False) for s in features.values()):
+                raise InputError("it takes numbers; `encode = false` is for your own pipeline")
             if one.copies.resamples and axes.cross_validation:
                 raise InputError(
                     "bagging needs a validation set, not cross_validation; use `subspace`"
@@ -165,12 +181,38 @@ def _variant(kind: str, name: str, variants: Variants, build: Callable[..., T]) 
         return build(settings.pop("base", name), **settings)
 
 
-def _feature_set(name: str, grid: Grid, dataset: Dataset) -> FeatureSet:
-    if not isinstance(base := grid.features.get(name, {}).get("base", name), str):
-        raise InputError(f"features.{name}: base: expected a feature set's name, not {base!r:.60}")
+def _name_of(item: Any) -> str:
+    if isinstance(item, Mapping | int | float | list):
+        raise InputError(
+            f"grid.features: expected a name, a function or a transformer, not {item!r}"
+        )
+    return item if isinstance(item, str) else getattr(item, "__name__", type(item).__name__)
+
+
+def _feature_set(name: str, grid: Grid, dataset: Dataset, item: Any = None) -> FeatureSet:
     if name == IMAGES and dataset.images is not None:
         raise InputError(f"features.{name}: that name stands for the images themselves")
-    return _variant("features", name, grid.features, partial(feature_set_for, dataset))
+    variants = grid.features
+    if item is not None and not isinstance(item, str):
+        variants = {name: {"base": item} | variants.get(name, {})}
+    found = _variant("features", name, variants, partial(feature_set_for, dataset))
+    if is_builtin(found):
+        return found
+    with about(f"features.{name}"):
+        found = found.model_copy(update={"fingerprint": fingerprint((found.code, dataset.classes))})  # type: ignore[union-attr]
+        _try_out(found, dataset)
+    return found
+
+
+def _try_out(own: FeatureSet, dataset: Dataset) -> None:
+    """A fault in the user's function shows on a few rows, before any work."""
+    few = {name: view[:8] for name, view in dataset.views.items()}
+    try:
+        tables_of({"own": own}, few, None if dataset.images is None else dataset.images[:8])
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{type(error).__name__}: {error}") from None
 
 
 def _classifiers(

@@ -10,7 +10,9 @@ from gridcomb.classifiers.training import take
 from gridcomb.combiners.combiner import Extra
 from gridcomb.combiners.evaluate import CrossFit, evaluate
 from gridcomb.errors import NotApplicable
-from gridcomb.features.table import ImageFeatures, extract
+from gridcomb.features.derived import OwnFunction
+from gridcomb.features.sets import is_builtin
+from gridcomb.features.table import ImageFeatures
 from gridcomb.grid import inputs
 from gridcomb.grid.inputs import Subset
 from gridcomb.metrics.table import Metric
@@ -21,8 +23,8 @@ from gridcomb.store.folder import Store
 Fields = dict[str, Any]
 
 
-def features(store: Store, images: str, one: ImageFeatures) -> Fields:
-    return {"values": extract(inputs.table(store, images), [one])[0]}
+def features(store: Store, source: str, one: ImageFeatures | OwnFunction) -> Fields:
+    return {"values": one.measure(inputs.table(store, source))}
 
 
 def step(
@@ -58,9 +60,13 @@ def test(store: Store, subset: Subset, fitted: str) -> Fields:
 
 
 def classifier(store: Store, subset: Subset, learner: Learner, steps: Sequence[str]) -> Fields:
-    """`fit` and `test` in one. The user's own estimator is never stored."""
+    """`fit` and `test` in one. The user's own code is never stored."""
     fields = _tested(store, subset, fit(store, subset, learner, steps))
-    return fields if learner.type.builtin else fields | {"model": None, "inputs": None}
+    return fields if storable(subset, learner) else fields | {"model": None, "inputs": None}
+
+
+def storable(subset: Subset, learner: Learner) -> bool:
+    return learner.type.builtin and all(map(is_builtin, subset.sets))
 
 
 def _tested(store: Store, subset: Subset, fitted: Fields) -> Fields:

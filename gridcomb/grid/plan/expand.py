@@ -9,15 +9,16 @@ import numpy as np
 
 from gridcomb.classifiers.base import Size
 from gridcomb.classifiers.table import Copies, Learner
+from gridcomb.classifiers.training import take
 from gridcomb.data.dataset import Dataset
-from gridcomb.features.sets import IMAGES, FeatureSet, Images
-from gridcomb.features.table import ImageFeatures, width
+from gridcomb.features.derived import OwnFunction
+from gridcomb.features.sets import IMAGES, FeatureSet, Images, is_builtin, measured_by, tables_of
 from gridcomb.features.views import View
 from gridcomb.grid import tasks
 from gridcomb.grid.inputs import Subset
 from gridcomb.grid.plan.cells import CellPlanner, Fold
 from gridcomb.grid.plan.fits import add_fit, recipe_of
-from gridcomb.grid.plan.graph import Plan, Task
+from gridcomb.grid.plan.graph import Job, Plan, Task
 from gridcomb.grid.study import Study, seed_of
 from gridcomb.metrics.table import Metric
 from gridcomb.models.member import Draw, offered
@@ -102,6 +103,7 @@ class _Expansion:
         self.copy: dict[Fit, int] = {}  # each fit, with its number among bagged copies or 0
         self.recipes = {name: recipe_of(one) for name, one in study.types.items()}
         plan.own_code += [one.options for one in study.types.values() if not one.type.builtin]
+        plan.own_code += [one for one in study.features.values() if not is_builtin(one)]
         self._give_data()
         self._list_rosters()
         self.cells = CellPlanner(plan, study.rules, dataset.y, len(dataset.classes))
@@ -120,7 +122,7 @@ class _Expansion:
             for folds in study.splits
         ]
         truth = {name: getattr(dataset, name) for name in ("y", "groups", "classes", "layout")}
-        truth["features"] = study.features
+        truth["features"] = {name: one for name, one in study.features.items() if is_builtin(one)}
         self.index.truth = plan.give(content_key(truth), **truth)
         if (ids := dataset.ids) is not None:
             ids = ids if ids.dtype.kind in "iuf" else ids.astype(str)
@@ -132,23 +134,24 @@ class _Expansion:
                 self.index.images, images[0].size, Images(), self._learnt(images, self.index.images)
             )
         for name, one in study.features.items():
-            if isinstance(one, ImageFeatures):
-                whole = self.tables[IMAGES].key
-                learnt = key_of(self.tables[IMAGES].learnt, one.recipe)
-                key, columns = (
-                    key_of(whole, one.recipe),
-                    width(one, dataset.layout.image_shape or ()),
-                )
-                step = tasks.features, (whole, one), (whole,)
-                rows = len(dataset.y)
-                cost = 0.02 + rows * self.tables[IMAGES].width * 2e-8, 4 * rows * columns
-                plan.add(Task(key, f"{name} features", *step, *cost))
-            else:
-                assert isinstance(one, View)
-                values = dataset.views[one.base]
-                key, columns = plan.give(digest(values), values=values), values.shape[1]
-                self.index.views[one.base], learnt = key, self._learnt(values, key)
-            self.tables[name] = _Table(key, columns, one, learnt)
+            self.tables[name] = self._table(name, measured_by(one))._replace(features=one)
+
+    def _table(self, name: str, one: FeatureSet) -> _Table:
+        dataset = self.study.dataset
+        if isinstance(one, Images):
+            return self.tables[IMAGES]
+        if isinstance(one, View):
+            values = dataset.views[one.base]
+            key = self.index.views[one.base] = self.plan.give(digest(values), values=values)
+            return _Table(key, values.shape[1], one, self._learnt(values, key))
+        source = self._table(name, one.of if isinstance(one, OwnFunction) else Images())
+        recipe = one.fingerprint if isinstance(one, OwnFunction) else one.recipe  # type: ignore[union-attr]
+        first = {view: values[:8] for view, values in dataset.views.items()}
+        columns = tables_of({name: one}, first, take(dataset.images, slice(8)))[name].shape[1]
+        job: Job = tasks.features, (source.key, one), (source.key,)
+        cost = 0.02 + len(dataset.y) * source.width * 2e-8, 4 * len(dataset.y) * columns
+        key = self.plan.add(Task(key_of(source.key, recipe), f"{name} features", *job, *cost))
+        return _Table(key, columns, one, key_of(source.learnt, recipe))
 
     def _learnt(self, values: np.ndarray, key: str) -> str:
         return digest(values[: -self.index.n_test]) if self.index.n_test else key

@@ -37,7 +37,9 @@ def add_fit(
     judged = size.validation_rows + size.test_rows
     plan.memory = max(plan.memory, memory + 12.0 * (size.rows + judged) * size.width)
     job: Job = tasks.classifier, (subset, learner, steps), (*subset.needs, *steps)
-    if plan.index.n_test and learner.type.builtin:  # stored apart, it serves later test sets too
+    if plan.index.n_test and tasks.storable(
+        subset, learner
+    ):  # stored apart, it serves later test sets too
         name, job = key_of("fitted", recipe, subset.recipe), (tasks.fit, *job[1:])
         plan.fitted_by[key] = plan.add(Task(name, label, *job, 0.8 * seconds, stored, size.rows))
         job, seconds = (tasks.test, (subset, name), (*subset.needs, name)), 0.2 * seconds
