@@ -76,9 +76,9 @@ def log_loss(profiles: Profiles, y: Labels, weights: Weights) -> Objective:
 
 
 def misranking(profiles: Profiles, y: Labels, weights: Weights) -> Objective:
-    """A smooth count of the pairs in which a class's sample is ranked below one of another.
+    """The Brier score of telling which of two samples is of a class, given that one is.
 
-    It compares the two samples' odds, so that neither a class's rarity nor its scale matters.
+    It depends on the ratio of their odds alone. So, as in AUC, a bias for a class costs nothing.
     """
     counts, rng = class_counts(profiles, y), np.random.default_rng(0)
     if np.count_nonzero(counts) < 2:
@@ -96,7 +96,7 @@ def misranking(profiles: Profiles, y: Labels, weights: Weights) -> Objective:
 
     def loss(picks: np.ndarray) -> np.ndarray:
         high, not_high, low, not_low = (picks @ terms)[:, None] + terms
-        return 1 / (1 + np.square(high * not_low / (low * not_high))) @ shares
+        return np.square(1 / (1 + high * not_low / (low * not_high))) @ shares
 
     return loss
 

@@ -47,6 +47,7 @@ PREFERRED = ("greedy-selection", "mean")
 DEFAULT_RULES = [
     *("vote", "mean", "geometric-mean", "max", "min", "median"),
     *("naive-bayes", "dt-euclidean", "linear-regression", "stack-logistic", "greedy-selection"),
+    "weighted-product",
 ]
 GROUPS = ("all", "thesis")
 RULES: dict[str, Rule] = {rule.name: rule for family in _FAMILIES for rule in family.RULES}
