@@ -85,11 +85,15 @@ def _accepted(extra: Extra, n_samples: int) -> Extra:
     checks = {WEIGHT: checked_weights, "features": checked_features}
     for name in extra.keys() - {*checks, "pairs"}:
         raise unknown("keyword", name, checks)
-    given = {name: values for name, values in extra.items() if values is not None}
-    return given | {name: checks[name](given[name], n_samples) for name in given.keys() & checks}
+    extra = given(extra)
+    return extra | {name: checks[name](extra[name], n_samples) for name in extra.keys() & checks}
 
 
 # The steps below take arrays that have been checked, and are called under `one_blas_thread`.
+
+
+def given(extra: Extra) -> Extra:
+    return {name: values for name, values in extra.items() if values is not None}
 
 
 def rows_of(extra: Extra, rows: Any) -> Extra:
@@ -120,7 +124,7 @@ def learn(
 ) -> dict[str, Any]:
     """A combiner's state."""
     keywords = keywords | _needed(rule, extra)
-    if (rule.aims or rule.weighs) and extra.get(WEIGHT) is not None and extra[WEIGHT].any():
+    if (rule.aims or rule.weighs) and WEIGHT in extra and extra[WEIGHT].any():
         keywords[WEIGHT] = extra[WEIGHT] / extra[WEIGHT].mean()
     fitted = _call(rule, rule.fit, profiles, y.copy(), **keywords) if rule.fit else None
     return {"layout": profiles.shape[1:], "fitted": fitted}

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from gridcomb.checking import require, require_floats
 from gridcomb.combiners.arrays import CLASS, Labels, Profiles, Supports, flat, hits, truths
-from gridcomb.combiners.features import fit_standard, standard
+from gridcomb.combiners.inputs import fit_standard, standard
 from gridcomb.combiners.nearest import nearest
 from gridcomb.combiners.neighbours import (
     NEIGHBOUR,

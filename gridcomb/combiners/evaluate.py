@@ -12,6 +12,7 @@ from gridcomb.combiners.combiner import (
     Combiner,
     Extra,
     decide,
+    given,
     learn,
     rows_of,
     supports_of,
@@ -40,7 +41,7 @@ class CrossFit:
             raise InputError(f"groups: expected {len(y)} values, not shape {np.shape(groups)}")
         # Where a copy is small, it is widened once for all rules.
         profiles = np.ascontiguousarray(profiles, np.float64 if profiles.size <= PART else None)
-        self.profiles, self.y, self.extra = profiles, y[:size], extra or {}
+        self.profiles, self.y, self.extra = profiles, y[:size], given(extra or {})
         fold = deal_folds(self.y, 2, 0, None if groups is None else np.asarray(groups)[:size])
         self.rows = [np.flatnonzero(fold == k) for k in (0, 1)]
         self.halves = [(profiles[rows], y[rows], rows_of(self.extra, rows)) for rows in self.rows]

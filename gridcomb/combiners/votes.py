@@ -43,6 +43,11 @@ def weighted_vote(profiles: Profiles, weights: np.ndarray) -> Supports:
     return tally(choices(profiles), profiles.shape[CLASS], weights)
 
 
+def _shares(weights: np.ndarray) -> np.ndarray:
+    """Where no member beats chance, the mean of them all decides."""
+    return weights if weights.any() else np.full(len(weights), 1 / len(weights))
+
+
 def fit_naive_bayes(profiles: Profiles, y: Labels, form: str) -> dict[str, np.ndarray]:
     c = profiles.shape[CLASS]
     counts = class_counts(profiles, y)
@@ -106,7 +111,7 @@ RULES = [
         log_odds,
         summary="Vote by log-odds",
         thesis=False,
-        weights=np.asarray,
+        weights=_shares,
     ),
     _row(
         "naive-bayes",

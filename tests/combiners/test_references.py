@@ -17,10 +17,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from gridcomb import combiner
-from gridcomb.combiners import ordering, ranks, stackers
+from gridcomb.combiners import ordering, ranks
 from gridcomb.combiners.arrays import flat
 from gridcomb.combiners.nearest import nearest
-from tests.combiners.samples import noisy_profiles, supports
+from gridcomb.combiners.table import RULES
+from tests.combiners.samples import NAMES, noisy_profiles, supports
 
 close = partial(assert_allclose, rtol=0, atol=1e-7)
 CLASSES = range(4)
@@ -233,7 +234,7 @@ def test_stacked_logistic_regression_works_on_log_supports():
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
-@pytest.mark.parametrize("name", [rule.name for rule in stackers.RULES if not rule.needs])
+@pytest.mark.parametrize("name", [name for name in NAMES if RULES[name].family == "stackers"])
 def test_a_stacker_learns_to_reverse_members_that_mislead(name, n_classes):
     (profiles, y), (new, new_y) = (noisy_profiles(400, 3, n_classes, seed=s) for s in (0, 1))
     rule = combiner(name).fit(np.roll(profiles, 1, axis=2), y)
