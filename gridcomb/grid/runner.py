@@ -20,7 +20,7 @@ from gridcomb.grid.spec import Grid, GridSource
 from gridcomb.grid.study import Study, study_of
 from gridcomb.runs.results import current_results, save_results
 from gridcomb.runs.scoring import score
-from gridcomb.store.folder import Store
+from gridcomb.store.folder import Damaged, Store
 from gridcomb.store.index import Index, NewerFormat
 
 if TYPE_CHECKING:
@@ -161,7 +161,12 @@ class _Run:
             return False
         results = None if self.computed else current_results(self.store, self.plan.index)
         if results is None or len(results.attrs["failures"]):
-            results = score(self.store, self.plan.index, set(self.failures))
+            try:
+                results = score(self.store, self.plan.index, set(self.failures))
+            except Damaged:
+                if last:
+                    raise
+                return False
         self.results = results
         return not results.attrs["missing"]
 
