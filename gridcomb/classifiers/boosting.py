@@ -1,14 +1,14 @@
 """Gradient boosting, with one of scikit-learn's regression trees a round for all classes."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
 from gridcomb.checking import require_floats
-from gridcomb.classifiers.base import Classifier, ClassifierType, Cost, Size, Validated
-from gridcomb.classifiers.probabilities import log_loss, softmax
+from gridcomb.classifiers.base import Classifier, Cost, Size, Validated, validating_type
+from gridcomb.classifiers.probabilities import log_priors, softmax, validation_loss
+from gridcomb.classifiers.quiet import quiet_fit
 from gridcomb.classifiers.training import Training
 from gridcomb.classifiers.trees import Trees
 from gridcomb.jit import compiled
@@ -16,20 +16,23 @@ from gridcomb.options import Options
 from gridcomb.packing import packable
 
 SKETCH = 8  # random directions that stand for the gradients of more classes than this
+SAMPLE = 50, 15_000  # a tree's splits are found on half the rows, but within these bounds
+MOST_FEATURES = 60  # that a split looks at, unless `max_features` is given
+LONGEST_STEP = 8.0  # Newton's steps overshoot where a class is very unlikely
+LEAST_STEP = 1e-3  # smaller ones are not stored
 
 
 @packable("BoostingOptions")
 class BoostingOptions(Options):
-    learning_rate: float = Field(0.15, gt=0, le=1)
-    leaves: int = Field(12, ge=2, le=4096)
-    max_features: float = Field(0.3, gt=0, le=1)
-    splitter: Literal["best", "random"] = "best"
-    subsample: float = 0.5
+    """What is left as None follows the size of the data."""
+
+    learning_rate: float = Field(0.2, gt=0, le=1)
+    leaves: int | None = Field(None, ge=2, le=4096)
+    max_features: float | None = Field(None, gt=0, le=1)  # the share that a split looks at
     min_leaf: PositiveInt = 5
     penalty: float = Field(1.0, gt=0)
     max_rounds: PositiveInt = 300
-    patience: PositiveInt = 8
-    newton: bool = False
+    patience: PositiveInt = 10
 
 
 @packable("Boosted")
@@ -48,99 +51,101 @@ class Boosted(Classifier):
         self.trees.check(n_classes)
 
 
-def fit_boosting(
-    training: Training, options: BoostingOptions, *, refit: bool = False, threads: int = 1
-) -> Boosted:
-    """With `refit`, and no folds, new trees learn from all rows for as many rounds."""
-    model, _ = _validated(training, options)
-    if not refit or training.folds is not None:
-        return model
-    whole = training.joined()
-    booster = _Booster(whole, options, *whole.parts()[0])
+@quiet_fit()
+def _refit(training: Training, options: BoostingOptions, model: Boosted, threads: int) -> Boosted:
+    """New trees learn from all rows, for as many rounds."""
+    booster = _Booster(training.joined(), options, 0)
     return Boosted(Trees.joined([booster.advance() for _ in model.trees.roots]), booster.bias)
 
 
-def _finish(training: Training, options: BoostingOptions, results: Any) -> Validated:
-    return Validated(*_validated(training, options))
-
-
-def _validated(training: Training, options: BoostingOptions) -> tuple[Boosted, np.ndarray]:
-    """The mean of the folds' models, and their outputs on the rows that each has not seen.
+@quiet_fit()
+def _validate(training: Training, options: BoostingOptions, threads: int) -> Validated:
+    """The mean of the folds' logits, and their outputs on the rows that each has not seen.
 
     All folds stop at the same round, so none can stop where its own few rows were lucky.
     """
-    from sklearn import config_context
-
-    boosters = [_Booster(training, options, kept, held) for kept, held in training.parts()]
-    logits = np.empty((len(training.y_val), training.n_classes))
-    for booster in boosters:
-        logits[booster.held] = booster.bias
-    rounds: list[list[Trees]] = []
-    lowest, idle, best, profiles = np.inf, 0, 0, logits
-    with config_context(skip_parameter_validation=True):
-        while idle < options.patience and len(rounds) < options.max_rounds:
-            rounds.append([booster.advance() for booster in boosters])
-            for booster, tree in zip(boosters, rounds[-1], strict=True):
-                tree.add(tree.leaves(booster.X_held), booster.held, logits)
-            now = softmax(logits)
-            loss = log_loss(now, training.y_val, training.weights_val)
-            idle = 0 if loss < 0.998 * lowest - 1e-4 else idle + 1
-            if loss <= lowest:
-                lowest, best, profiles = loss, len(rounds), now
-    trees = Trees.joined([tree for some in rounds[:best] for tree in some])
-    bias = np.mean([booster.bias for booster in boosters], axis=0)
-    return Boosted(replace(trees, values=trees.values / len(boosters)), bias), profiles
+    logits, folds = np.empty((len(training.y_val), training.n_classes)), []
+    for fold, (kept, held) in enumerate(training.parts()):
+        booster = _Booster(training.only(kept), options, fold)
+        logits[held] = booster.bias
+        folds.append((booster, held, training.X_val[held]))
+    grown: list[Trees] = []
+    lowest, mark, idle, best, profiles = np.inf, np.inf, 0, 0, logits
+    for _ in range(options.max_rounds):
+        for booster, held, X in folds:
+            grown.append(tree := booster.advance())
+            tree.add(tree.leaves(X), held, logits)
+        loss = validation_loss(now := softmax(logits), training)
+        if loss <= lowest:
+            lowest, best, profiles = loss, len(grown), now
+        mark, idle = (loss, 0) if loss < 0.998 * mark - 3e-4 else (mark, idle + 1)
+        if idle == options.patience:
+            break
+    trees, bias = Trees.joined(grown[:best]), np.mean([fold[0].bias for fold in folds], axis=0)
+    return Validated(Boosted(replace(trees, values=trees.values / len(folds)), bias), profiles)
 
 
 class _Booster:
-    """The state of boosting on one fold's rows."""
+    """The state of boosting on one set of rows."""
 
-    def __init__(
-        self, training: Training, options: BoostingOptions, kept: np.ndarray, held: np.ndarray
-    ) -> None:
+    def __init__(self, training: Training, options: BoostingOptions, fold: int) -> None:
         from sklearn.tree import DecisionTreeRegressor
 
-        self.X = np.ascontiguousarray(training.X[kept], np.float32)
-        self.X_held, self.held = np.asarray(training.X_val[held], np.float32), held
-        self.y, self.weights = training.y[kept].astype(np.intp), training.row_weights()[kept]
-        self.options, self.rng = options, np.random.default_rng([training.seed, *held[:1]])
-        self.bias = np.log(np.bincount(self.y, self.weights, training.n_classes) + 0.1)
-        self.logits = np.tile(self.bias, (len(kept), 1))
-        self.rows = np.arange(len(kept))
+        self.X, self.y = np.ascontiguousarray(training.X, np.float32), training.y.astype(np.intp)
+        self.rows, self.weights = np.arange(len(self.y)), training.row_weights()
+        self.options, self.rng = options, np.random.default_rng([training.seed, fold])
+        self.bias = log_priors(training)
+        self.logits = np.tile(self.bias, (len(self.y), 1))
         self.estimator = DecisionTreeRegressor(
-            splitter=options.splitter,
-            max_leaf_nodes=options.leaves,
-            max_features=max(1, round(options.max_features * self.X.shape[1])),
-            min_samples_leaf=min(options.min_leaf, 1 + len(kept) // 40),
+            max_leaf_nodes=_leaves(options, len(self.y), training.n_classes),
+            max_features=_features(options, self.X.shape[1]),
+            min_samples_leaf=min(options.min_leaf, 1 + len(self.y) // 40),
             random_state=np.random.RandomState(self.rng.integers(2**32)),
         )
 
     def advance(self) -> Trees:
-        o, k = self.options, len(self.bias)
+        """One more tree. A sample of the rows gives its splits, and all rows its leaves."""
         p = softmax(self.logits)
-        residuals = -p
-        residuals[self.rows, self.y] += 1
-        size = self.weights * np.sqrt(residuals[self.rows, self.y] + 1e-12)
-        chance = np.minimum(1, size * (max(o.subsample * len(size), 50) / size.sum()))
-        rows = np.flatnonzero(self.rng.random(len(size)) < chance)
-        targets, mass = residuals[rows], self.weights[rows] / chance[rows]
-        if o.newton:
-            h = 1.02 - np.square(p[rows]).sum(axis=1)
-            targets, mass = targets / h[:, None], mass * h
-        if k == 2:
-            targets = targets[:, 1]
-        elif k > SKETCH:
-            targets = targets @ self.rng.standard_normal((k, SKETCH))
-        tree = Trees.grown(self.estimator, self.X[rows], targets, mass)
-        leaves = tree.leaves(self.X)
-        steps = _newton_steps(leaves, tree.n_leaves, p, self.y, self.weights, o.penalty)
-        steps *= o.learning_rate
-        if k == 2:
+        tree = self._splits(p)
+        leaves, penalty = tree.leaves(self.X), self.options.penalty
+        steps = _newton_steps(leaves, tree.n_leaves, p, self.y, self.weights, penalty)
+        steps *= self.options.learning_rate
+        if len(self.bias) == 2:  # one logit is enough
             steps[:, 0] = 0
-        entries = np.nonzero(np.abs(steps) > 1e-3)
+        entries = np.nonzero(np.abs(steps) > LEAST_STEP)
         tree = tree.filled(*entries, steps[entries])
         tree.add(leaves, self.rows, self.logits)
         return tree
+
+    def _splits(self, p: np.ndarray) -> Trees:
+        """Rows that are still wrong are likelier to be drawn, and weigh less in return."""
+        interest = self.weights * np.sqrt(1 + 1e-12 - p[self.rows, self.y])
+        chance = np.minimum(1, interest * (_sample(len(p)) / interest.sum()))
+        rows = np.flatnonzero(self.rng.random(len(p)) < chance)
+        targets = -p[rows]
+        curvature = 1.02 - np.einsum("nk,nk->n", targets, targets)
+        targets[np.arange(len(rows)), self.y[rows]] += 1
+        if (k := len(self.bias)) == 2:
+            targets = targets[:, 1:]
+        elif k > SKETCH:
+            targets = targets @ self.rng.standard_normal((k, SKETCH))
+        mass = curvature * self.weights[rows] / chance[rows]
+        return Trees.grown(self.estimator, self.X[rows], targets / curvature[:, None], mass)
+
+
+def _sample(rows: int) -> int:
+    return min(max(rows // 2, SAMPLE[0]), SAMPLE[1])
+
+
+def _leaves(options: BoostingOptions, rows: int, n_classes: int) -> int:
+    """One tree serves all classes, so it needs more leaves for more of them."""
+    return options.leaves or min(256, max(8, round((rows * (n_classes - 1)) ** 0.5 / 5)))
+
+
+def _features(options: BoostingOptions, width: int) -> int:
+    if options.max_features is not None:
+        return max(1, round(options.max_features * width))
+    return max(min(width // 5, MOST_FEATURES), int(width**0.5), 1)
 
 
 @compiled
@@ -159,13 +164,11 @@ def _newton_steps(
         for c in range(p.shape[1]):
             slope[leaf, c] -= weights[row] * p[row, c]
             curvature[leaf, c] += weights[row] * p[row, c] * (1 - p[row, c])
-    return np.minimum(np.maximum(slope / curvature, -8), 8)
+    return np.minimum(np.maximum(slope / curvature, -LONGEST_STEP), LONGEST_STEP)
 
 
 def _cost(options: BoostingOptions, size: Size) -> Cost:
     return Cost(size.folds * 60 * (4e-4 + size.rows * size.width * 4e-8))
 
 
-BOOSTING = ClassifierType(
-    "gradient-boosted trees", fit_boosting, BoostingOptions(), cost=_cost, finish=_finish
-)
+BOOSTING = validating_type("gradient-boosted trees", _validate, _refit, BoostingOptions(), _cost)

@@ -1,117 +1,117 @@
 """Nearest neighbours. Leaving each row out, with its group, takes the place of folds."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from gridcomb.checking import require, require_floats, require_indices
-from gridcomb.classifiers.base import Classifier, ClassifierType, Cost, Size, Validated
+from gridcomb.classifiers.base import Classifier, Cost, Size, Validated, validating_type
+from gridcomb.classifiers.distances import as_columns, in_tiles, manhattan
 from gridcomb.classifiers.training import Training
 from gridcomb.jit import compiled
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
 CANDIDATES = (1, 3, 5, 9, 15, 25, 45)
+MOST_NEIGHBOURS = 1000
+FAR = np.float32(1e38)  # the distance of a neighbour that is not there
 
 
 @packable("NeighboursOptions")
 class NeighboursOptions(Options):
-    neighbours: int | None = Field(None, ge=1, le=1000)  # None: search
+    neighbours: int | None = Field(None, ge=1, le=MOST_NEIGHBOURS)  # None: search
 
 
 @packable("Neighbours")
 @dataclass(frozen=True)
 class Neighbours(Classifier):
+    """Each of the `k` nearest rows votes with its weight over its distance."""
+
     summary = "nearest neighbours"
 
-    X: np.ndarray
+    columns: np.ndarray  # the training rows, as (column, row)
     y: np.ndarray
     weights: np.ndarray
     k: int
     n_classes: int
 
     def profiles(self, X: np.ndarray) -> np.ndarray:
-        return self.vote(*self.nearest(X))
+        return self.vote(self.nearest(X))
 
-    def nearest(self, X: np.ndarray, groups: np.ndarray | None = None) -> tuple[Any, Any]:
-        require(X.shape[1:] == self.X.shape[1:], "neighbours, width of the rows")
-        own, theirs = (np.full(len(X), -1), self.y) if groups is None else (groups, groups)
-        X = np.ascontiguousarray(X, np.float32)
-        return _nearest(X, np.ascontiguousarray(self.X.T), own, theirs, self.k)
+    def nearest(self, X: np.ndarray, units: np.ndarray | None = None) -> np.ndarray:
+        """(sample, 2, k): rows and distances. With `units`, X is the training rows themselves."""
 
-    def vote(self, rows: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        rows, distances = rows[:, : self.k], distances[:, : self.k]
-        say = self.weights[rows] * (rows >= 0) / (distances + 1e-3)
+        def tile(rows: slice) -> np.ndarray:
+            distances = manhattan(X[rows], self.columns)
+            if units is not None:
+                distances[units[rows, None] == units] = FAR
+            return _smallest(distances, self.weights, self.k)
+
+        return in_tiles(tile, len(X), len(self.y))
+
+    def vote(self, nearest: np.ndarray) -> np.ndarray:
+        rows, distances = nearest[:, 0, : self.k].astype(np.intp), nearest[:, 1, : self.k]
+        say = self.weights[rows] * (distances < FAR) / (distances + 1e-3)
         cells = self.y[rows] + self.n_classes * np.arange(len(rows))[:, None]
         votes = np.bincount(cells.ravel(), say.ravel(), len(rows) * self.n_classes)
         votes = votes.reshape(-1, self.n_classes)
-        votes += 1e-3 * votes.mean(axis=1, keepdims=True) + 1e-300
+        votes = votes + 0.01 * votes.mean(axis=1, keepdims=True) + 1e-300
         return votes / votes.sum(axis=1, keepdims=True)
 
     def check(self, n_classes: int) -> None:
-        require(self.n_classes == n_classes and 1 <= self.k <= 1000, "neighbours, counts")
+        require(self.n_classes == n_classes, "neighbours, classes")
+        require(isinstance(self.k, int) and 1 <= self.k <= MOST_NEIGHBOURS, "neighbours, count")
         require_indices(self.y, n_classes, "neighbours, labels")
-        require_floats(self.X, (len(self.y), self.X.shape[-1]), "neighbours, rows")
         require_floats(self.weights, self.y.shape, "neighbours, weights")
-
-
-def fit_knn(
-    training: Training, options: NeighboursOptions, *, refit: bool = False, threads: int = 1
-) -> Neighbours:
-    k = options.neighbours or _search(training, options)[0].k
-    return _stored(training.joined() if refit else training, k)
+        require(self.weights.any() and self.weights.min() >= 0, "neighbours, weights")
+        require_floats(self.columns, (len(self.columns), len(self.y)), "neighbours, rows")
 
 
 def _stored(training: Training, k: int) -> Neighbours:
-    X, y = np.asarray(training.X, np.float32), training.y.astype(np.intp)
-    return Neighbours(X, y, training.row_weights(), k, training.n_classes)
+    columns, y = as_columns(training.X), training.y.astype(np.intp)
+    return Neighbours(columns, y, training.row_weights(), k, training.n_classes)
 
 
-def _finish(training: Training, options: NeighboursOptions, results: Any) -> Validated:
-    return Validated(*_search(training, options))
+def _refit(
+    training: Training, options: NeighboursOptions, model: Neighbours, threads: int
+) -> Neighbours:
+    return _stored(training.joined(), model.k)
 
 
-def _search(training: Training, options: NeighboursOptions) -> tuple[Neighbours, np.ndarray]:
+def _validate(training: Training, options: NeighboursOptions, threads: int) -> Validated:
     counts = CANDIDATES if options.neighbours is None else (options.neighbours,)
-    model, groups = _stored(training, max(counts)), None
-    if training.folds is not None:
-        groups = np.arange(len(training.y)) if training.groups is None else training.groups
-        groups = np.unique(groups, return_inverse=True)[1]
-    found = model.nearest(training.X_val, groups)
+    model = _stored(training, max(counts))
+    nearest = model.nearest(training.X_val, None if training.folds is None else training.units())
 
-    def loss(k: int) -> float:
-        misses = replace(model, k=k).vote(*found)
+    def brier(k: int) -> float:
+        misses = replace(model, k=k).vote(nearest)
         misses[np.arange(len(misses)), training.y_val] -= 1
-        return np.average(np.square(misses).sum(axis=1), weights=training.weights_val)
+        losses = np.square(misses).sum(axis=1)
+        return losses.sum() if training.weights_val is None else losses @ training.weights_val
 
-    best = replace(model, k=min(counts, key=loss))
-    return best, best.vote(*found)
+    best = replace(model, k=min(counts, key=brier))
+    return Validated(best, best.vote(nearest))
 
 
 @compiled
-def _nearest(
-    X: np.ndarray, columns: np.ndarray, own: np.ndarray, theirs: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    rows, distances = np.full((len(X), k), -1), np.full((len(X), k), np.float32(1e38))
-    sums = np.empty(columns.shape[1], np.float32)
-    for i in range(len(X)):
-        sums[:] = 0
-        for feature in range(len(columns)):
-            for j in range(len(sums)):
-                sums[j] += abs(columns[feature, j] - X[i, feature])
-        for j in range(len(sums)):
-            if sums[j] < distances[i, k - 1] and own[i] != theirs[j]:
+def _smallest(distances: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
+    """The nearest rows that have any weight; of equals, the first."""
+    nearest = np.zeros((len(distances), 2, k))
+    for sample in range(len(distances)):
+        rows, least = nearest[sample, 0], nearest[sample, 1]
+        least[:] = FAR
+        bound = FAR
+        for row in range(distances.shape[1]):
+            distance = distances[sample, row]
+            if distance < bound and weights[row] > 0:
                 place = k - 1
-                while place and distances[i, place - 1] > sums[j]:
-                    rows[i, place], distances[i, place] = (
-                        rows[i, place - 1],
-                        distances[i, place - 1],
-                    )
+                while place > 0 and least[place - 1] > distance:
+                    rows[place], least[place] = rows[place - 1], least[place - 1]
                     place -= 1
-                rows[i, place], distances[i, place] = j, sums[j]
-    return rows, distances
+                rows[place], least[place] = row, distance
+                bound = np.float32(least[k - 1])
+    return nearest
 
 
 def _cost(options: NeighboursOptions, size: Size) -> Cost:
@@ -119,4 +119,4 @@ def _cost(options: NeighboursOptions, size: Size) -> Cost:
     return Cost(0.005 + judged * size.rows * (size.width + 10) * 1e-10, 4 * size.rows * size.width)
 
 
-KNN = ClassifierType("nearest neighbours", fit_knn, NeighboursOptions(), cost=_cost, finish=_finish)
+KNN = validating_type("nearest neighbours", _validate, _refit, NeighboursOptions(), _cost)

@@ -1,22 +1,19 @@
 """Multinomial logistic regression, with its penalty chosen on validation rows."""
 
-import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from pydantic import PositiveFloat
 
-from gridcomb.blas import one_blas_thread
 from gridcomb.checking import require_floats
-from gridcomb.classifiers.base import Classifier, ClassifierType, Cost, Size, Validated
-from gridcomb.classifiers.probabilities import log_loss, softmax
+from gridcomb.classifiers.base import Classifier, Cost, Size, Validated, validating_type
+from gridcomb.classifiers.probabilities import ABSENT, softmax, validation_loss
+from gridcomb.classifiers.quiet import quiet_fit
 from gridcomb.classifiers.training import Training
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
 PATH = (0.01, 0.1, 1.0, 10.0, 100.0)  # values of C, tried until the loss stops falling
-ABSENT = -30.0  # the logit of a class without training rows
 
 
 @packable("LogisticOptions")
@@ -41,19 +38,13 @@ class Logistic(Classifier):
         require_floats(self.bias, (n_classes,), "logistic, bias")
 
 
-def fit_logistic(
-    training: Training, options: LogisticOptions, *, refit: bool = False, threads: int = 1
-) -> Logistic:
-    C = options.C or _search(training, options)[0].C
-    return _Path(training.joined() if refit else training).at(C)
+@quiet_fit()
+def _refit(training: Training, options: LogisticOptions, model: Logistic, threads: int) -> Logistic:
+    return _Path(training.joined()).at(model.C)
 
 
-def _finish(training: Training, options: LogisticOptions, results: Any) -> Validated:
-    model, profiles = _search(training, options)
-    return Validated(model if training.folds is None else _Path(training).at(model.C), profiles)
-
-
-def _search(training: Training, options: LogisticOptions) -> tuple[Logistic, np.ndarray]:
+@quiet_fit()
+def _validate(training: Training, options: LogisticOptions, threads: int) -> Validated:
     paths = [(_Path(training.only(kept)), held) for kept, held in training.parts()]
     lowest = np.inf
     for C in PATH if options.C is None else [options.C]:
@@ -61,11 +52,13 @@ def _search(training: Training, options: LogisticOptions) -> tuple[Logistic, np.
         for path, held in paths:
             model = path.at(C)
             profiles[held] = model.profiles(training.X_val[held])
-        loss = log_loss(profiles, training.y_val, training.weights_val)
-        if loss >= lowest:
+        loss = validation_loss(profiles, training)
+        if loss > lowest:
             break
-        lowest, best = loss, (model, profiles)
-    return best
+        enough, lowest, best, outputs = loss > 0.998 * lowest, loss, model, profiles
+        if enough:
+            break
+    return Validated(best if training.folds is None else _Path(training).at(best.C), outputs)
 
 
 class _Path:
@@ -84,8 +77,7 @@ class _Path:
         bias[present] = 0
         if len(present) > 1:
             self.estimator.C = C
-            with one_blas_thread(), warnings.catch_warnings(action="ignore"):
-                self.estimator.fit(task.X, task.y, task.weights)
+            self.estimator.fit(task.X, task.y, task.row_weights())
             fitted = present[-len(self.estimator.coef_) :]  # two classes have one logit
             weights[fitted], bias[fitted] = self.estimator.coef_, self.estimator.intercept_
         return Logistic(weights, bias, C)
@@ -95,6 +87,4 @@ def _cost(options: LogisticOptions, size: Size) -> Cost:
     return Cost(size.folds * 4 * (3e-3 + size.rows * size.n_classes * (size.width + 100) * 3e-9))
 
 
-LOGISTIC = ClassifierType(
-    "logistic regression", fit_logistic, LogisticOptions(), cost=_cost, finish=_finish
-)
+LOGISTIC = validating_type("logistic regression", _validate, _refit, LogisticOptions(), _cost)

@@ -5,9 +5,9 @@ MOST_CROSS_VALIDATED = 20_000  # rows; beyond this, a validation set is large en
 
 def default_pool(rows: int, width: int, n_classes: int) -> list[str]:
     """Classifier types that err differently, for so many training rows."""
-    pool = ["svm", "forest", "extra-trees", "boosting", "logistic", "knn"]
+    pool = ["svm", "extra-trees", "boosting", "kernel-ridge", "logistic", "discriminant", "knn"]
     if n_classes > 30:
-        return ["extra-trees", "logistic", "knn"]
+        return ["extra-trees", "discriminant", "knn"]
     return pool if rows <= MOST_CROSS_VALIDATED else ["extra-trees", "boosting", "logistic", "mlp"]
 
 

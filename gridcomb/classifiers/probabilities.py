@@ -2,13 +2,57 @@
 
 import numpy as np
 
+from gridcomb.classifiers.training import Training, take
+
+FLOOR = 1e-3  # added to each probability in the loss, so that no single row decides
+ABSENT = -30.0  # the logit of a class without training rows
+MOST_SCORES = 200_000  # one slope needs no more
+
 
 def softmax(logits: np.ndarray) -> np.ndarray:
-    p = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return p / p.sum(axis=1, keepdims=True)
+    # Classes run down the rows here, so that each reduction over them is vectorised.
+    p = np.array(logits.T, float, order="C")
+    p -= p.max(axis=0)
+    np.exp(p, out=p)
+    return np.ascontiguousarray((p / p.sum(axis=0)).T)
+
+
+def log_priors(training: Training) -> np.ndarray:
+    """Of the classes. One without training rows gets `ABSENT`."""
+    shares = np.bincount(training.y, training.row_weights(), training.n_classes) / len(training.y)
+    return np.log(shares + np.exp(ABSENT))
 
 
 def log_loss(profiles: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> float:
-    """The weighted sum over rows, each bounded so that no single row decides."""
-    losses = -np.log(profiles[np.arange(len(y)), y] + 1e-3)
-    return float(losses.sum() if weights is None else (losses * weights).sum()) / max(len(y), 1)
+    """The weighted mean over rows, or 0 if there are none."""
+    losses = np.log(1 + FLOOR) - np.log(profiles[np.arange(len(y)), y] + FLOOR)
+    weights = np.ones(len(y)) if weights is None else weights
+    return float((losses * weights).sum() / (weights.sum() or 1))
+
+
+def validation_loss(profiles: np.ndarray, training: Training) -> float:
+    """That of the profiles of the first validation rows."""
+    rows = slice(len(profiles))
+    return log_loss(profiles, training.y_val[rows], take(training.weights_val, rows))
+
+
+def best_slope(
+    scores: np.ndarray,
+    training: Training,
+    least: float,
+    most: float,
+    bias: np.ndarray | None = None,
+) -> float:
+    """The factor on the validation rows' scores whose softmax has the least loss."""
+    from scipy.optimize import minimize_scalar
+
+    first = scores[: max(500, MOST_SCORES // scores.shape[1])]
+    offset = 0 if bias is None else bias[: len(first)]
+
+    def loss(log_slope: float) -> float:
+        # The second term keeps the slope moderate where few rows, or none, speak for it.
+        doubt = (log_slope - np.log(least * most) / 2) ** 2 / (len(first) + 1)
+        return validation_loss(softmax(np.exp(log_slope) * first + offset), training) + doubt / 2
+
+    found = minimize_scalar(loss, bounds=np.log([least, most]), options={"xatol": 0.02})
+    return float(np.exp(found.x))

@@ -11,7 +11,9 @@ from gridcomb.classifiers.adapter import ADAPTER, adapter_options
 from gridcomb.classifiers.base import Classifier, ClassifierType, Size, Step, Validated
 from gridcomb.classifiers.boosting import BOOSTING
 from gridcomb.classifiers.cascade.fit import CASCADE
+from gridcomb.classifiers.discriminant import DISCRIMINANT
 from gridcomb.classifiers.forest import forest_type
+from gridcomb.classifiers.kernel_ridge import KERNEL_RIDGE
 from gridcomb.classifiers.knn import KNN
 from gridcomb.classifiers.logistic import LOGISTIC
 from gridcomb.classifiers.mlp import MLP
@@ -40,7 +42,9 @@ CLASSIFIERS = {
     "extra-trees": forest_type("extremely randomised trees", splitter="random", max_features=0.5),
     "boosting": BOOSTING,
     "logistic": LOGISTIC,
+    "discriminant": DISCRIMINANT,
     "knn": KNN,
+    "kernel-ridge": KERNEL_RIDGE,
     "cascade": CASCADE,
 }
 

@@ -67,7 +67,15 @@ class Training:
 
     def row_weights(self) -> np.ndarray:
         """The training rows' weights, scaled to a mean of 1."""
-        return np.ones(len(self.y)) if self.weights is None else self.weights / self.weights.mean()
+        if self.weights is None or not self.weights.any():
+            return np.ones(len(self.y))
+        return self.weights / self.weights.mean()
+
+    def units(self) -> np.ndarray:
+        """The group of each training row, numbered from 0. Without groups, each row is one."""
+        if self.groups is None:
+            return np.arange(len(self.y))
+        return np.unique(self.groups, return_inverse=True)[1]
 
     def divided(self, kept: np.ndarray, held: np.ndarray) -> Self:
         """Some of the training rows to learn from, and others for validation."""

@@ -1,0 +1,46 @@
+"""The distance of `knn` and `kernel-ridge`: the sum of the columns' absolute differences.
+
+It suits tables better than Euclid's. Like a tree, it treats each column apart, and one large
+difference does not drown the others.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gridcomb.checking import require
+from gridcomb.jit import compiled
+
+TILE = 2**19  # distances that are held at once
+RUN = 1024  # stored rows that stay in the cache
+
+
+def as_columns(X: np.ndarray) -> np.ndarray:
+    """Rows as they are stored to be measured against: (column, row)."""
+    return np.array(X.T, np.float32, order="C")
+
+
+def manhattan(X: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(row of X, stored row). Each sum has one order, whatever the batch."""
+    require(X.shape[1:] == columns.shape[:1], "distances, width of the rows")
+    return _manhattan(np.ascontiguousarray(X, np.float32), columns)
+
+
+def in_tiles(function: Callable[[slice], np.ndarray], rows: int, stored: int) -> np.ndarray:
+    """`function` of a few of the rows at a time, so that their distances take little memory."""
+    step = max(16, TILE // stored)
+    return np.concatenate([function(slice(at, at + step)) for at in range(0, rows or 1, step)])
+
+
+@compiled
+def _manhattan(X: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    distances = np.zeros((len(X), columns.shape[1]), np.float32)
+    for start in range(0, columns.shape[1], RUN):
+        for first in range(0, len(X), 8):
+            for j in range(len(columns)):
+                others = columns[j, start : start + RUN]
+                for row in range(first, min(first + 8, len(X))):
+                    x, sums = X[row, j], distances[row, start : start + RUN]
+                    for other in range(len(sums)):
+                        sums[other] += abs(others[other] - x)
+    return distances
