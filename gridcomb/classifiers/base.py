@@ -25,6 +25,9 @@ class Classifier:
         """Refuse parts that do not fit together, as a model file may hold."""
         raise NotImplementedError
 
+    def check_on(self, X: Any) -> None:
+        """Refuse parts that cannot take these rows, of those that `profiles` may pass over."""
+
     def machines(self) -> dict[str, np.ndarray] | None:
         """The parameters, support vectors and search of each binary machine, if it has any."""
         return None

@@ -69,6 +69,11 @@ class Trees:
     def n_leaves(self) -> int:
         return len(self.starts) - 1
 
+    def operations(self) -> float:
+        """For one sample. A step down a tree takes about as long as 30 multiplications."""
+        depth = np.log2(self.n_leaves / len(self.roots))
+        return len(self.roots) * float(30 * depth + len(self.values) / self.n_leaves)
+
     def filled(self, leaves: np.ndarray, columns: np.ndarray, values: np.ndarray) -> Self:
         """With these entries in its leaves. They come in the order of the leaves."""
         starts = np.searchsorted(leaves, np.arange(self.n_leaves + 1)).astype(np.int32)
