@@ -7,7 +7,7 @@ from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
 from gridcomb.classifiers.svm.fit import fit_search, fit_svm, wants_pilot
-from gridcomb.classifiers.svm.machines import LOSSES
+from gridcomb.classifiers.svm.losses import LOSSES
 from gridcomb.classifiers.svm.options import MAX_DEGREE, SVMOptions
 from gridcomb.classifiers.svm.search import Point, search
 from gridcomb.classifiers.training import Training
@@ -212,3 +212,24 @@ def test_balanced_weights_recover_a_rare_class():
 def test_options_that_do_not_fit_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         fit_svm(task(), SVMOptions.parse(settings))
+
+
+def test_the_plain_step_rule_walks_as_the_thesis_describes():
+    """A gain of any size is a step, and the first step without one ends a walk that has begun."""
+    landscape = Landscape(lambda p: 1000 + bowl(1, 32).shape(p))
+    search(landscape, Point(2, 8), SVMOptions(loss="errors", step_rule="plain"))
+    gap = 0.4 * (1 - 0.5**0.5)
+    sigmas = [(2 * 2 ** (k / 2), 8) for k in (0, 1, 2, 3, -1, -2, -3)]
+    rest = [(1, 8), (1, 32), (1, 128), (1, 32), (1 + gap, 32), (1 - gap, 32)]
+    assert np.array(landscape.visited) == pytest.approx(np.array(sigmas + rest))
+
+
+@pytest.mark.parametrize("folds", [None, 3])
+def test_sample_weights_bound_the_coefficients_as_in_libsvm(folds):
+    (X, y), weights = blobs(200, 2, spread=2), np.random.default_rng(0).uniform(0.1, 4, 200)
+    training = Training.held_out(X, y, 2, 0, weights=weights)
+    if folds:
+        training = Training.crossed(X, y, 2, 0, folds, weights)
+    model = fit_svm(training, SVMOptions(sigma=2), refit=True)
+    svc = SVC(C=model.parameters[0, 1], gamma=1 / 8, tol=1e-6).fit(X, y, weights)
+    assert -model.decisions(X)[:, 0] == pytest.approx(svc.decision_function(X), abs=0.01)

@@ -3,8 +3,8 @@ import pickle
 import numpy as np
 import pytest
 from sklearn.base import clone
-from sklearn.datasets import load_iris, load_svmlight_files
-from sklearn.model_selection import GridSearchCV
+from sklearn.datasets import load_iris, load_svmlight_files, make_classification
+from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -161,3 +161,72 @@ def test_the_published_result_on_dna():
     X, y, Z, z = load_svmlight_files([public(f"libsvm/dna.scale{end}") for end in ("", ".t")])
     svm = SVM(sigma=32**0.5, C=8, strategy="ovo").fit(X.toarray(), y)
     assert abs(np.sum(svm.predict(Z.toarray()) == z) - 1132) <= 1
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"validation": 0.3}, {"class_weight": "balanced"}, {"kernel": "linear"}]
+)
+def test_whole_weights_are_repeated_rows_in_any_order(settings):
+    (X, y), rng = blobs(80, spread=2), np.random.default_rng(0)
+    X, weights = X.round(), rng.integers(4, size=len(y))
+    rows = rng.permutation(np.repeat(np.arange(len(y)), weights))
+    weighted = SVM(**settings).fit(X, y, sample_weight=weights)
+    assert (
+        weighted.predict_proba(X) == SVM(**settings).fit(X[rows], y[rows]).predict_proba(X)
+    ).all()
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ([1, 2], "shape"),
+        ([-1] * 30, "negative"),
+        ([np.nan] * 30, "finite"),
+        (["a"] * 30, "numbers"),
+    ],
+)
+def test_bad_weights_are_refused(weights, message):
+    with pytest.raises(InputError, match=message):
+        SVM().fit(*blobs(30), sample_weight=weights)
+
+
+def test_a_splitter_gives_the_folds_and_must_test_every_row():
+    X, y = blobs(90, spread=0.3)
+    assert SVM(cv=KFold(3)).fit(X, y).score(X, y) == 1
+    with pytest.raises(InputError, match="each row once"):
+        SVM(cv=TimeSeriesSplit(3)).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("settings", "classes", "strategy", "traces"),
+    [
+        ({}, 4, "ovo", 1),
+        ({}, 120, "ova", 1),
+        ({"decoding": "largest"}, 4, "ova", 1),
+        ({"decoding": "hamming"}, 4, "ecoc", 1),
+        ({"search": "thesis"}, 4, "ova", 4),
+        ({"sharing": "machine"}, 4, "ova", 4),
+        ({"kernel": "poly"}, 4, "ova", 4),
+    ],
+)
+def test_settings_left_open_suit_those_given(settings, classes, strategy, traces):
+    X, y = blobs(5 * classes, classes, width=12, spread=0.2)
+    svm = SVM(**settings).fit(X, y)
+    assert (svm.model_.strategy, len(svm.model_.traces)) == (strategy, traces)
+    assert len(svm.traces_) == len(svm.n_bound_) == len(svm.parameters_) and svm.score(X, y) == 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"kernel": "linear"}, {"validation": 0.2}])
+def test_rows_that_are_all_equal_give_the_commoner_class(settings):
+    X, y = np.ones((10, 2)), np.repeat([0, 1], [3, 7])
+    assert SVM(**settings).fit(X, y).predict(X[:1]) == 1
+
+
+def test_on_300_rows_the_search_is_no_worse_than_an_untuned_svc():
+    gains = []
+    for seed in range(8):
+        X, y = make_classification(1300, n_informative=6, n_classes=3, random_state=seed)
+        X = StandardScaler().fit_transform(X)
+        ours, theirs = (m.fit(X[:300], y[:300]).score(X[300:], y[300:]) for m in (SVM(), SVC()))
+        gains.append(ours - theirs)
+    assert np.mean(gains) > -0.003

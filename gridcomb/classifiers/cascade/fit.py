@@ -12,6 +12,7 @@ from gridcomb.classifiers.cascade.gates import choose_gates
 from gridcomb.classifiers.cascade.model import CascadeModel, StageInput
 from gridcomb.classifiers.mlp import MLP, MLPOptions, Network, fit_mlp
 from gridcomb.classifiers.svm import steps as svm_steps
+from gridcomb.classifiers.svm.cost import search_seconds
 from gridcomb.classifiers.svm.fit import fit_svm
 from gridcomb.classifiers.svm.gram import MEMORY
 from gridcomb.classifiers.svm.options import Positive, SVMOptions
@@ -134,7 +135,7 @@ def _depends(options: CascadeOptions) -> Any:
 
 
 def _cost(options: CascadeOptions, size: Size) -> Cost:
-    svm = size.n_classes * svm_steps.search_seconds(size.rows, 300)
+    svm = size.n_classes * search_seconds(size.rows, 300)
     return Cost(MLP.cost(options, size).seconds + svm, memory=1.5 * MEMORY)
 
 

@@ -3,13 +3,12 @@
 import threading
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from gridcomb.blas import one_blas_thread
 from gridcomb.checking import require, require_floats
-from gridcomb.classifiers.base import Classifier, ClassifierType, Cost, Size, Validated
+from gridcomb.classifiers.base import Classifier, Cost, Size, Validated, validating_type
 from gridcomb.classifiers.probabilities import log_loss, softmax
 from gridcomb.classifiers.svm.options import Positive
 from gridcomb.classifiers.training import Training
@@ -52,20 +51,7 @@ class CrammerSinger(Classifier):
         require(0 < self.sharpness < np.inf, "SVM, calibration")
 
 
-def fit_crammer_singer(
-    training: Training, options: CrammerSingerOptions, *, refit: bool = False, threads: int = 1
-) -> CrammerSinger:
-    return _search(training, options, refit)[0]
-
-
-def _finish(training: Training, options: CrammerSingerOptions, results: Any) -> Validated:
-    return Validated(*_search(training, options, refit=False))
-
-
-def _search(
-    training: Training, options: CrammerSingerOptions, refit: bool
-) -> tuple[CrammerSinger, np.ndarray]:
-    """The model at the best C, and the validation rows' profiles."""
+def _validate(training: Training, options: CrammerSingerOptions, threads: int) -> Validated:
     spread = float(training.X[:1000].var(axis=0, dtype=float).sum()) or 1.0
     weight = 1.0 if training.weights is None else training.weights.mean()
     lowest = np.inf
@@ -82,9 +68,13 @@ def _search(
             replace(model, sharpness=sharpness),
             softmax(sharpness * scores),
         )
-    if refit or training.folds is not None:
-        best = replace(_fit(training.joined(), best.C), sharpness=best.sharpness)
-    return best, profiles
+    return Validated(best if training.folds is None else _refit(training, options, best), profiles)
+
+
+def _refit(
+    training: Training, options: CrammerSingerOptions, model: CrammerSinger, threads: int = 1
+) -> CrammerSinger:
+    return replace(_fit(training.joined(), model.C), sharpness=model.sharpness)
 
 
 def _calibrate(scores: np.ndarray, training: Training) -> tuple[float, float]:
@@ -120,16 +110,16 @@ def _fit(training: Training, C: float) -> CrammerSinger:
 
 def _cost(options: CrammerSingerOptions, size: Size) -> Cost:
     fits = size.folds * (4 if options.C is None else 1)
-    each = 0.005 + size.rows * size.n_classes * (size.width + 30) * 2e-8
+    each = 0.005 + size.rows * size.n_classes * (size.width + 30) * 7e-9
     return Cost(
         fits * each, 8 * size.n_classes * size.width, 24 * size.rows * (size.width + size.n_classes)
     )
 
 
-CRAMMER_SINGER = ClassifierType(
+CRAMMER_SINGER = validating_type(
     "Crammer and Singer's linear SVM, one problem for all classes",
-    fit_crammer_singer,
+    _validate,
+    _refit,
     CrammerSingerOptions(),
-    cost=_cost,
-    finish=_finish,
+    _cost,
 )

@@ -90,7 +90,7 @@ class _Basis:
             yield rows, K
 
     def solve(self, C: float, start: np.ndarray | None, tolerance: float) -> np.ndarray:
-        """Coefficients, (centre + 1, machine), by L-BFGS on coordinates that level the curvature."""
+        """Coefficients, (centre + 1, machine), by L-BFGS in coordinates of even curvature."""
         from scipy.linalg import cholesky, solve_triangular
         from scipy.optimize import minimize
 
@@ -231,16 +231,27 @@ def fit_approximate(
 
 
 @one_blas_thread()
+def _again(
+    training: Training, options: ApproximateOptions, model: ApproximateSVM
+) -> ApproximateSVM:
+    """A fit to other rows, with the model's parameters and calibration."""
+    own = _solved(training, _centres(training, options.rank), Point(*model.parameters[0]))[0]
+    return replace(own, calibration=model.calibration)
+
+
+def _refit(
+    training: Training, options: ApproximateOptions, model: ApproximateSVM, threads: int = 1
+) -> ApproximateSVM:
+    return _again(training.joined(), options, model)
+
+
 def _finish(training: Training, options: ApproximateOptions, results: Any) -> Validated:
-    """The folds take the parameters and calibration that the whole fit found."""
     model = fit_approximate(training, options)
     if training.folds is None:
         return Validated(model, model.profiles(training.X_val))
     profiles = np.empty((len(training.y), training.n_classes))
     for kept, held in training.parts():
-        fold = training.only(kept)
-        own = _solved(fold, _centres(fold, options.rank), Point(*model.parameters[0]))[0]
-        profiles[held] = replace(own, calibration=model.calibration).profiles(training.X[held])
+        profiles[held] = _again(training.only(kept), options, model).profiles(training.X[held])
     return Validated(model, profiles)
 
 
@@ -272,4 +283,5 @@ APPROXIMATE = ClassifierType(
     depends=_versions,
     cost=_cost,
     finish=_finish,
+    refit=_refit,
 )
