@@ -23,6 +23,7 @@ from gridcomb.models.member import Member, extra_for
 from gridcomb.runs.outcomes import Outcome
 from gridcomb.runs.results import open_results
 from gridcomb.runs.stored import Stored
+from gridcomb.runs.suite import SUITE, SuiteIndex
 from gridcomb.runs.variables import CELL, DONE
 from gridcomb.store.folder import INDEX, RESULTS, Damaged, Store
 from gridcomb.store.index import Fit, Index
@@ -60,6 +61,11 @@ class Run:
     """Methods take a cell's coordinates as keywords, as `Run.choose` does."""
 
     def __init__(self, store: Store, results: "xr.Dataset | None" = None) -> None:
+        if SUITE in store.names():
+            first = next(iter(SuiteIndex.read(store).sets))
+            raise InputError(
+                f"{store.address} is a suite; name one set's run, such as {store.address}/{first}"
+            )
         self.store, self.index, self._results = store, Index.read(store), results
         self.stored = Stored(store, self.index)
         self.single = lru_cache(64)(self.stored.single)  # neighbouring cells share their members
