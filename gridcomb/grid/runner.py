@@ -166,6 +166,8 @@ class _Run:
             except Damaged:
                 if last:
                     raise
+                for key in self.store.keys():  # noqa: SIM118  (find the rest of it in this round)
+                    self.store.intact(key)
                 return False
         self.results = results
         return not results.attrs["missing"]
