@@ -84,7 +84,7 @@ class Adapted(Classifier):
         """Probabilities or else margins, with a column for every class; and the decisions."""
         estimator, known = self.estimator, np.searchsorted(self.classes, self.estimator.classes_)
         # Each call gets a copy, since a pipeline may write to the rows that it is given.
-        said = np.empty(0)
+        said: np.ndarray = np.empty(0, int)
         if decides := _decides(estimator):
             said = np.searchsorted(self.classes, np.ravel(estimator.predict(X.copy())))
         if not self.needs_calibration:

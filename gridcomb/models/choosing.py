@@ -82,7 +82,7 @@ def choose(
     rules = np.array([isinstance(one.source, Combiner) for one in found.values()])
     distinct = len({one.tobytes() for one in losses[rules]})  # those that decide alike count once
     judged = np.empty(len(found))
-    for kind, tried in (rules, distinct - 1), (~rules, np.count_nonzero(~rules)):
+    for kind, tried in (rules, distinct - 1), (~rules, int(np.sum(~rules))):
         judged[kind] = handicapped(losses[kind], losses[0], tried, judges.groups)
     judged[0] = losses[0].mean()
     name, scores = list(found)[int(best(judged))], metric.flipped(losses.mean(axis=1))

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from gridcomb.checking import require
-from gridcomb.classifiers import table  # noqa: F401  (each type registers its stored name)
+from gridcomb.classifiers import given, table  # noqa: F401  (each registers its stored name)
 from gridcomb.data.limits import within
 from gridcomb.data.readers.files import DAMAGE, unreadable
 from gridcomb.errors import InputError

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from gridcomb.data.readers.sources import is_path
 from gridcomb.errors import InputError, about
 from gridcomb.features.sets import FeatureSet, tables_of
 from gridcomb.models.member import Member, extra_for
-from gridcomb.packing import packable
+from gridcomb.packing import pack, packable
 from gridcomb.thresholds import Thresholds
 
 BATCH_ROWS, BATCH_VALUES = 2**14, 2**23  # the most samples, and members' outputs, held at once
@@ -128,7 +129,7 @@ class Model:
         labels, probabilities, accepted, truth = zip(
             *map(self.judge, self.batches(samples)), strict=True
         )
-        found = map(np.concatenate, (labels, probabilities, accepted))
+        found = np.concatenate(labels), np.concatenate(probabilities), np.concatenate(accepted)
         return Verdict(*found, _joined_labels(truth, list(map(len, labels))))
 
     def batches(self, samples: Any) -> Iterator[Samples]:
@@ -162,11 +163,20 @@ class Model:
     def _need(self) -> str | None:
         return None if self.combiner is None else RULES[self.combiner.name].needs
 
+    @cached_property
+    def _same_input(self) -> list[int]:
+        """For each member, the first that encodes alike, as the members of a pool do."""
+        first: dict[Any, int] = {}
+        packed = (pack([member.sets, member.inputs]) for member in self.members)
+        keys = ((str(tree), *(a.tobytes() for a in arrays.values())) for tree, arrays in packed)
+        return [first.setdefault(key, k) for k, key in enumerate(keys)]
+
     def _judge(
         self, views: Mapping[str, np.ndarray], images: np.ndarray | None
     ) -> tuple[np.ndarray, ...]:
         tables = tables_of(self.sets, views, images)
-        inputs = [member.input(tables) for member in self.members]
+        encoded = {k: self.members[k].input(tables) for k in set(self._same_input)}
+        inputs = [encoded[k] for k in self._same_input]
         each = [one.classifier.profiles(X) for one, X in zip(self.members, inputs, strict=True)]
         # Rounded as a run stores them, so that an exported cell decides as it did there.
         profiles = np.stack(each, axis=1, dtype=np.float32)
