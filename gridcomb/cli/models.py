@@ -146,7 +146,8 @@ def export(
         combiner_size=combiner_size,
         repeat=repeat,
     )
-    rows, trained = f"as fitted on {cell['train_size']:,} samples", None
+    size, trained = cell["train_size"], None  # a blend of your own models has the size 0
+    rows = f"as fitted on {size:,} samples" if size else "as fitted in the run"
     if exporting.refits(run, train_size) if refit is None else refit:
         trained = exporting.refitted(run, kind, cell, reliability, _workers(workers))
         rows = f"refitted with all {len(run.stored.truth('y')) - run.index.n_test:,} labels"

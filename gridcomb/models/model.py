@@ -87,7 +87,7 @@ class Model:
     def summary(self) -> str:
         kinds = [f"{one.classifier.summary} on {'+'.join(one.sets)}" for one in self.members]
         what = ", ".join(dict.fromkeys(kinds))
-        if self.combiner is not None:
+        if self.combiner is not None and len(self.members) > 1:
             what = f"{self.combiner.name} of {len(self.members)} members ({what})"
         return f"{what}, {len(self.classes):,} classes"
 

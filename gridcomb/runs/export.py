@@ -76,7 +76,7 @@ def model_of(run: Run, cell: Cell, of: str = "combination") -> Model:
 
 def title(run: Run, of: str, cell: Cell) -> str:
     if len(fits := run.fits_of(of, cell)) > 1:
-        return f"the combination, {cell['combiner']} of {cell['classifier']} on {cell['ensemble']}"
+        return f"the combination by {cell['combiner']}"
     return f"the {'joint classifier' if of == 'joint' else 'best member'}, {' on '.join(fits[0])}"
 
 
@@ -89,8 +89,11 @@ def _fits(run: Run, of: str, cell: Cell) -> list[Fit]:
 def _design(run: Run, cell: Cell, fits: Sequence[Fit], reliability: float | None) -> Design:
     known = {IMAGES: Images()} | run.stored.truth("features")
     sets = {name: known[name] for fit in fits for name in run.index.inputs[fit.inputs]}
-    alone = len(run.index.inputs) == 1
-    names = [fit.classifier if alone else " on ".join(fit) for fit in fits]
+    types, inputs = map(set, zip(*fits, strict=True))
+    if len(inputs) == 1:
+        names = [fit.classifier for fit in fits]
+    else:
+        names = [fit.inputs if len(types) == 1 else " on ".join(fit) for fit in fits]
     rules = {cell["combiner"]: run.combiner(cell)} if len(fits) > 1 else {}
     layout = run.stored.truth("layout")
     return Design(layout, run.classes, sets, names, rules, run.metric, reliability)
