@@ -119,6 +119,9 @@ def _quality(at: xr.Dataset) -> str:
         text += f" (95% interval {low} to {high})"
     if (repeats := at.attrs["repeats"]) > 1:
         text += f", as a mean over {repeats} repeats"
+    if "test_set" in at.dims:
+        each = at.test_set_score.to_series().items()
+        text += f". By test set, it is {listed(f'{scale.score(s)} on {name}' for name, s in each)}"
     return f"{text}."
 
 

@@ -51,7 +51,7 @@ class Contest:
         return values_of(self.whole, name)[tuple(self.axes[d].index(cell[d]) for d in dims)]
 
     def figures(self, one: Contender, name: str) -> np.ndarray:
-        """Its "score", "validation_score" or "validation_error" in each of its repeats."""
+        """A variable of its own, such as "score" or "validation_error", in each of its repeats."""
         found = []
         for k, (repeat, cell) in enumerate(one.cells.items()):
             if cell is not None:
@@ -66,7 +66,7 @@ class Contest:
         """A member's figure before calibration."""
         classifier, features = one.fit or ("", "")
         if classifier not in self.axes["classifier"]:
-            return np.full(len(self.axes["metric"]), np.nan) if name == "score" else np.nan
+            return np.nan * self.value(f"best_member_{name}", one.cell)
         where = {"repeat": repeat, "classifier": classifier, "features": features}
         return self.value(f"member_{name}", one.cell | where)
 

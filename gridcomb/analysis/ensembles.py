@@ -35,7 +35,11 @@ def member_scores(source: ResultsOrRun, **only: Any) -> xr.Dataset:
             "validation_score": ("member", validation[rows, columns]),
             "weight": ("member", weights.reindex(members).to_numpy(float)),
         },
-        {"member": members, "metric": own.metric.values, "train_size": size},
+        {"member": members, "metric": own.metric.values, "train_size": size}
+        | {
+            "classifier": ("member", own.classifier.values[rows]),
+            "features": ("member", own.features.values[columns]),
+        },
         {"metric": results.attrs["metric"]},
     )
     return described(

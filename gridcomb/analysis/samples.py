@@ -24,14 +24,19 @@ def confusion(run: Run, of: str = "combination", **cell: Any) -> xr.DataArray:
     return xr.DataArray(counts, coords, name="samples", attrs={"long_name": "test samples"})
 
 
-def misread(run: Run, **cell: Any) -> xr.Dataset:
-    """The test samples that any member or the combination gets wrong, the most misread first."""
+def misread(run: Run, of: str | None = None, **cell: Any) -> xr.Dataset:
+    """The test samples that any member or the combination gets wrong, the most misread first.
+
+    With `of`, as in `confusion`, only those that this model gets wrong.
+    """
     said = needs_run(run).predictions(**cell)
     said = said.isel(sample=np.unique(said["sample"], return_index=True)[1])
     said["members_wrong"] = (said.members != said.truth).sum("member")
-    wrong = said.get("combination", said.best_member) != said.truth
+    labels = said.get("combination", said.best_member) if of is None else _labels(said, of)
+    wrong = labels != said.truth
     order = np.lexsort((-said.members_wrong.values, ~wrong.values))
-    said = said.isel(sample=order[: int((wrong | (said.members_wrong > 0)).sum())])
+    listed = wrong | (said.members_wrong > 0) if of is None else wrong
+    said = said.isel(sample=order[: int(listed.sum())])
     return described(said, members_wrong="members that misread the sample")
 
 

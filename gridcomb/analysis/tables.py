@@ -44,7 +44,7 @@ def gain_table(source: ResultsOrRun, **only: Any) -> pd.DataFrame:
     scale, columns = Scale.of(curve), {"labels used": curve.labels_used}
 
     def shown(values: xr.DataArray) -> xr.DataArray:
-        return xr.apply_ufunc(scale.rounded, values, vectorize=True)
+        return values.copy(data=scale.shown(values))
 
     for model in "best_member", "joint", "combination":
         unit = "%" if scale.metric.name == "error" else scale.heading("{}")

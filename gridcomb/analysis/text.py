@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from gridcomb.metrics.table import METRICS, Metric
 
 NAMES = {"combination": "combination", "best_member": "best member", "joint": "joint classifier"}
@@ -31,6 +33,10 @@ class Scale(NamedTuple):
     def rounded(self, value: float) -> float:
         # First drop the noise of arithmetic, or equal values could round to different sides.
         return round(round(self.factor * float(value), 9), self._digits(value))
+
+    def shown(self, values: Any) -> np.ndarray:
+        """Each one `rounded`."""
+        return np.vectorize(self.rounded, otypes=[float])(np.asarray(values))
 
     def _digits(self, value: float) -> int:
         return 2 if self.metric.percent or abs(value) >= 10 else 4
@@ -60,8 +66,14 @@ class Scale(NamedTuple):
 PERCENT = Scale(METRICS["error"])
 
 
+def p_number(p: float) -> str:
+    if math.isnan(p):
+        return BLANK
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def p_text(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    return "p < 0.001" if p < 0.001 else f"p = {p_number(p)}"
 
 
 def about(count: float) -> str:

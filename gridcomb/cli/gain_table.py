@@ -14,7 +14,7 @@ from gridcomb.analysis.ensembles import member_scores
 from gridcomb.analysis.rankings import rule_scores
 from gridcomb.analysis.recommendation import VOID, recommend
 from gridcomb.analysis.source import ResultsOrRun, combining_rows, own_outputs
-from gridcomb.analysis.text import BLANK, Scale, listed
+from gridcomb.analysis.text import BLANK, Scale, listed, p_number
 from gridcomb.cli.printing import print_table
 from gridcomb.metrics.table import METRICS
 from gridcomb.runs.run import analyse
@@ -91,7 +91,7 @@ def _print_contest(title: str, found: xr.Dataset, results: xr.Dataset) -> None:
         "joint": _numbers(scale, found.score.sel(model="joint")),
         "combined": _numbers(scale, found.score.sel(model="combination")),
         "gain": _numbers(scale, member.gain, "+"),
-        "p": [_p(p) for p in member.corrected_p.where(tested).values],
+        "p": [p_number(p) for p in member.corrected_p.where(tested).values],
     }
     dims = {"rule": "combiner"}
     if not title and len(set(found.classifier.values) - {""}) > 1:
@@ -162,7 +162,3 @@ def _print_columns(
 
 def _numbers(scale: Scale, values: xr.DataArray, sign: str = "") -> list[str]:
     return [scale.number(value, sign) for value in values.values]
-
-
-def _p(p: float) -> str:
-    return BLANK if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"

@@ -5,23 +5,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.figure import Figure
 
 from gridcomb.analysis.figures import style
-from gridcomb.analysis.figures.style import LINE, PALETTE
+from gridcomb.analysis.figures.style import LINE, PALETTE, Chart
 from gridcomb.analysis.rankings import rank_rules, trained_against_fixed
 from gridcomb.analysis.source import ResultsOrRun, results_of
+from gridcomb.analysis.text import Scale
 
 
-def plot_rules(source: ResultsOrRun, **only: Any) -> Figure:
+def plot_rules(source: ResultsOrRun, **only: Any) -> Chart:
     """Each rule's mean gain, a row for each family, with its leader on validation named."""
     return rules_figure(rank_rules(source, **only))
 
 
-def rules_figure(ranks: xr.Dataset) -> Figure:
+def rules_figure(ranks: xr.Dataset) -> Chart:
     table: pd.DataFrame = ranks[["gain"]].to_dataframe().dropna(subset="gain")
-    table["gain"] *= 100
-    # A few hopeless rules would squeeze the rest into a corner: they are pinned to the edge.
+    table, scale = table[table.same_as == table.index], Scale.of(ranks)
+    table = table.assign(gain=scale.shown(table.gain))
+    # A few poor rules would squeeze the rest into a corner: they are pinned to the edge.
     lower, upper = table.gain.quantile([0.25, 0.75])
     edge = min(lower - 3 * (upper - lower), -abs(upper) / 2)
     table["pinned"] = table.gain < edge
@@ -40,15 +41,17 @@ def rules_figure(ranks: xr.Dataset) -> Figure:
     ax.set_yticks(range(len(names)), names, fontsize=8, color=style.INK, linespacing=1)
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     ax.axvline(0, color=style.INK, linewidth=0.9)
-    style.annotate(ax, "Rules by family", "mean gain over the best member, points")
+    axis = f"mean gain, {scale.gain_unit}"
+    style.annotate(ax, "Rules by family", axis)
     style.legend(ax, loc="lower right", bbox_to_anchor=(-0.08, 1), borderpad=0, borderaxespad=0)
-    return figure
+    shown = table.reset_index()[["combiner", "family", "gain"]]
+    return figure.showing(shown.set_axis(["rule", "family", axis], axis=1))
 
 
-def plot_trained_against_fixed(source: ResultsOrRun, **only: Any) -> Figure:
+def plot_trained_against_fixed(source: ResultsOrRun, **only: Any) -> Chart:
     """What training a rule adds: against combiner size if there are several, else training size."""
     results = results_of(source, only)
-    advantage = 100 * trained_against_fixed(results).advantage
+    advantage, scale = trained_against_fixed(results).advantage, Scale.of(results)
     figure, ax = style.panel()
     if advantage.sizes["combiner_size"] > 1:
         lines = advantage.mean("classifier").transpose("train_size", "combiner_size")
@@ -57,15 +60,16 @@ def plot_trained_against_fixed(source: ResultsOrRun, **only: Any) -> Figure:
         axis = "validation samples that train the rule"
     else:
         lines = advantage.isel(combiner_size=0).transpose("classifier", "train_size")
-        names = [style.label(name) for name in lines.classifier.values]
+        names = lines.classifier.values.tolist()
         axis = style.size_axis(
             ax, lines.train_size.values.tolist(), results.labels_used.values.tolist()
         )
     x = style.positions(lines[lines.dims[1]])
-    for line, name, look in zip(lines.values, names, style.series_styles(), strict=False):
-        if np.isfinite(line).any():
-            ax.plot(x, line, label=name, **look, **LINE)
+    table = pd.DataFrame(scale.shown(lines).T, pd.Index(x, name=axis), names)
+    table = table.dropna(axis=1, how="all")
+    for (name, line), look in zip(table.items(), style.series_styles(), strict=False):
+        ax.plot(x, line, label=style.label(name), **look, **LINE)
     style.zero_line(ax)
-    style.annotate(ax, "Trained against fixed rules", axis, "lead of the trained rule, points")
+    style.annotate(ax, "Trained against fixed rules", axis, f"lead, {scale.gain_unit}")
     style.legend(ax)
-    return figure
+    return figure.showing(table.reset_index())

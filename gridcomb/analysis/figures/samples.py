@@ -3,24 +3,28 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from gridcomb.analysis.figures import style
-from gridcomb.analysis.figures.style import LINE, MODEL_STYLES
+from gridcomb.analysis.figures.style import LINE, MODEL_STYLES, SQUARE, Chart
 from gridcomb.analysis.samples import bias_variance, confusion, profile_covariance, reject_curve
 from gridcomb.analysis.source import Run, needs_run, results_of
-from gridcomb.analysis.text import NAMES
+from gridcomb.analysis.text import NAMES, PERCENT
 
 MOST_CLASSES = 16
-SQUARE = 4.4, 4.0
-LEVELS = np.linspace(0, 0.5, 251)  # of rejection
+LEVELS = np.linspace(0, 0.5, 51)  # of rejection
+REJECTED, ACCEPTED = "rejected, %", "error among the accepted, %"
 
 
-def plot_confusion(run: Run, of: str = "combination", **cell: Any) -> Figure:
+def plot_confusion(run: Run, of: str = "combination", **cell: Any) -> Chart:
     """The mistakes of a confusion matrix; among many classes, those most involved in them."""
     counts = confusion(run, of, **cell)
     wrong = counts.values * (1 - np.eye(len(counts), dtype=int))
+    true, said = np.nonzero(wrong)
+    classes = counts.truth.values.astype(str)
+    table = pd.DataFrame({"true class": classes[true], "read as": classes[said]})
+    table["samples"] = wrong[true, said]
     kept = np.sort((-wrong.sum(axis=0) - wrong.sum(axis=1)).argsort(kind="stable")[:MOST_CLASSES])
     wrong = wrong[np.ix_(kept, kept)]
     figure, ax = style.panel(SQUARE)
@@ -34,16 +38,17 @@ def plot_confusion(run: Run, of: str = "combination", **cell: Any) -> Figure:
                 column, row, style.compact(count), ha="center", va="center", size=size, c=colour
             )
     names = [style.label(name, 12) for name in counts.truth.values[kept]]
-    ax.set_xticks(range(len(kept)), names, rotation=90 * (max(map(len, names)) * len(kept) > 34))
+    crowded = max(map(len, names)) * len(kept) > 34
+    ax.set_xticks(range(len(kept)), names, rotation=90 if crowded else 0)
     ax.set_yticks(range(len(kept)), names)
-    part = f", {len(kept)} of {len(counts):,} classes" * (len(kept) < len(counts))
+    part = f", {len(kept)} of {len(counts):,} classes" if len(kept) < len(counts) else ""
     style.annotate(
         ax, f"Mistakes{part}", f"predicted by {style.label(NAMES.get(of, of))}", "true class"
     )
-    return figure
+    return figure.showing(table.sort_values("samples", ascending=False, kind="stable"))
 
 
-def plot_covariance(run: Run, **cell: Any) -> Figure:
+def plot_covariance(run: Run, **cell: Any) -> Chart:
     """The covariance of the members' supports: a block for each pair of members."""
     covariance = profile_covariance(run, **cell)
     members, classes = covariance.shape[:2]
@@ -59,8 +64,11 @@ def plot_covariance(run: Run, **cell: Any) -> Figure:
     middles = (shown + 0.5) * classes - 0.5
     ax.set_xticks(middles, names, rotation=40, ha="right", rotation_mode="anchor")
     ax.set_yticks(middles, names)
-    style.annotate(ax, "Covariance of the profiles")
-    return figure
+    style.annotate(ax, "Covariance of the members")
+    outputs = np.array([f"{m}: {k}" for m in covariance.member.values for k in run.classes])
+    first, second = np.triu_indices(len(values))
+    table = pd.DataFrame({"member: class": outputs[first], "with": outputs[second]})
+    return figure.showing(table.assign(covariance=values[first, second].round(4)))
 
 
 def _matrix(ax: Axes, values: np.ndarray, **colours: Any) -> Any:
@@ -69,7 +77,7 @@ def _matrix(ax: Axes, values: np.ndarray, **colours: Any) -> Any:
     return ax.imshow(values, interpolation="none", **colours)
 
 
-def plot_reject(run: Run, by: str = "margin", **cell: Any) -> Figure:
+def plot_reject(run: Run, by: str = "margin", **cell: Any) -> Chart:
     """Error among the accepted samples, as the least sure are rejected."""
     said = needs_run(run).predictions(**cell)
     where = {dim: said[dim].values.item() for dim in run.results.best_member.dims}
@@ -77,7 +85,7 @@ def plot_reject(run: Run, by: str = "margin", **cell: Any) -> Figure:
         "combination": "combination",
         "best_member": run.results.best_member.sel(where).item(),
     }
-    figure, ax = style.panel(SQUARE)
+    (figure, ax), tables = style.panel(SQUARE), []
     for model, of in models.items():
         curve = reject_curve(run, of, by, **cell)
         # Only rejection rates that a threshold reaches: tied supports go together.
@@ -86,15 +94,17 @@ def plot_reject(run: Run, by: str = "margin", **cell: Any) -> Figure:
         )
         look = LINE | MODEL_STYLES[model]
         look["markevery"] = None if len(curve.threshold) < 12 else [0]
-        ax.plot(100 * curve.rejection, 100 * (1 - curve.reliability), label=NAMES[model], **look)
+        x, y = PERCENT.shown(curve.rejection), PERCENT.shown(1 - curve.reliability)
+        ax.plot(x, y, label=NAMES[model], **look)
+        tables.append(pd.DataFrame({"model": NAMES[model], REJECTED: x, ACCEPTED: y}))
     ax.set_xlim(-1, 100 * LEVELS[-1])
     style.zero_line(ax)
-    style.annotate(ax, "Rejecting the least sure", "rejected, %", "error among the accepted, %")
+    style.annotate(ax, "Rejecting the least sure", REJECTED, ACCEPTED)
     style.legend(ax)
-    return figure
+    return figure.showing(pd.concat(tables))
 
 
-def plot_bias_variance(run: Run, **only: Any) -> Figure:
+def plot_bias_variance(run: Run, **only: Any) -> Chart:
     """Bias, solid, and variance, dashed, against training size."""
     parts = 100 * bias_variance(run, **only)
     figure, ax = style.panel()
@@ -109,4 +119,8 @@ def plot_bias_variance(run: Run, **only: Any) -> Figure:
     )
     style.annotate(ax, "Bias (solid) and variance (dashed)", axis, "share of test samples, %")
     style.legend(ax)
-    return figure
+    table = parts[["bias", "variance"]].to_dataframe().dropna().round(2).reset_index()
+    table["model"] = table.model.map(NAMES)
+    return figure.showing(
+        table.set_axis(["model", "training samples", "bias, %", "variance, %"], axis=1)
+    )

@@ -1,9 +1,10 @@
 """The searches for the SVMs' parameters."""
 
 import numpy as np
-from matplotlib.figure import Figure
+import pandas as pd
 
 from gridcomb.analysis.figures import style
+from gridcomb.analysis.figures.style import Chart
 from gridcomb.analysis.source import ResultsOrRun, results_of
 from gridcomb.errors import NotApplicable, unknown
 
@@ -16,7 +17,7 @@ def plot_search(
     inputs: str,
     train_size: int | None = None,
     repeat: int = 0,
-) -> Figure:
+) -> Chart:
     """Each machine's path through its kernel's parameter and C, by default at the largest size.
 
     A linear kernel has C alone, which is drawn against the step.
@@ -43,4 +44,8 @@ def plot_search(
     else:
         style.log_axis(ax, "x", sigma)
     style.annotate(ax, style.label(inputs, 28), axis, "C")
-    return figure
+    machine, step = np.nonzero(np.isfinite(C))
+    table = pd.DataFrame({"machine": machine, "step": step + 1})
+    table[axis], table["C"] = sigma[machine, step], C[machine, step]
+    picked = np.isclose(sigma, end[:, None], atol=0) & np.isclose(C, fit.C.values[:, None], atol=0)
+    return figure.showing(table.assign(chosen=np.where(picked[machine, step], "yes", "")))

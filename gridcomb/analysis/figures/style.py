@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
@@ -21,12 +22,23 @@ MODEL_STYLES: dict[str, dict[str, Any]] = {
 }
 LINE: dict[str, Any] = {"linewidth": 1.6, "markersize": 4}
 PANEL = 4.4, 3.2  # inches; legible at a telephone's width
+SQUARE = 4.4, 4.0
+
+
+class Chart(Figure):
+    """A figure that keeps the values that it shows."""
+
+    table: pd.DataFrame | None = None
+
+    def showing(self, table: pd.DataFrame) -> Self:
+        self.table = table.reset_index(drop=True)
+        return self
 
 
 def panels(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = PANEL
-) -> tuple[Figure, np.ndarray]:
-    figure = Figure((size[0] * columns, size[1] * rows), 150, layout="constrained", facecolor="w")
+) -> tuple[Chart, np.ndarray]:
+    figure = Chart((size[0] * columns, size[1] * rows), 150, layout="constrained", facecolor="w")
     axes = figure.subplots(rows, columns, squeeze=False)
     for ax in axes.flat:
         ax.spines[["top", "right", "left"]].set_visible(False)
@@ -39,7 +51,7 @@ def panels(
     return figure, axes
 
 
-def panel(size: tuple[float, float] = PANEL) -> tuple[Figure, Axes]:
+def panel(size: tuple[float, float] = PANEL) -> tuple[Chart, Axes]:
     figure, axes = panels(size=size)
     return figure, axes[0, 0]
 
@@ -48,13 +60,15 @@ def label(name: object, longest: int = 34) -> str:
     """A name that stays text: no mathematics, and no underscore to hide it from a legend."""
     text = printable(name)
     text = text if len(text) <= longest else f"{text[: longest - 1]}…"
-    return " " * text.startswith("_") + text.replace("$", r"\$")
+    return (f" {text}" if text.startswith("_") else text).replace("$", r"\$")
 
 
 def annotate(ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
+    """Call it once the scales are set, as it says which are logarithmic."""
     ax.set_title(title, loc="left", fontsize=10.5, fontweight="bold", color=INK)
-    ax.set_xlabel(x, fontsize=9, color=MUTED)
-    ax.set_ylabel(y, fontsize=9, color=MUTED)
+    for axis, name in (ax.xaxis, x), (ax.yaxis, y):
+        logarithmic = name and axis.get_scale() == "log"
+        axis.set_label_text(f"{name}; log scale" if logarithmic else name, fontsize=9, color=MUTED)
 
 
 def legend(ax: Axes, **options: Any) -> None:
@@ -82,6 +96,8 @@ def positions(sizes: Any) -> np.ndarray:
 def size_axis(ax: Axes, sizes: Sequence[int], labels: Sequence[int] | None = None) -> str:
     """Tick the sizes, with the labels used beneath; returns the axis's name."""
     x = positions(sizes)
+    if labels is not None and list(labels) == list(sizes):
+        labels = None
     span = np.log(x[-1] / x[0]) or 1
     shown = [len(x) - 1]
     for k in reversed(range(len(x) - 1)):
@@ -94,7 +110,7 @@ def size_axis(ax: Axes, sizes: Sequence[int], labels: Sequence[int] | None = Non
     ax.set_xticks(x[shown], [texts[k] for k in shown])
     ax.xaxis.set_minor_locator(NullLocator())
     ax.set_xlim(x[0] / np.exp(span / 14), x[-1] * np.exp(span / 14))
-    return "training samples" + " (labels used)" * (labels is not None)
+    return "training samples" if labels is None else "training samples (labels used)"
 
 
 def log_axis(ax: Axes, name: str, values: Any) -> None:

@@ -1,4 +1,4 @@
-"""Figures and images as data addresses."""
+"""Figures, images and files as data addresses."""
 
 import warnings
 from base64 import b64encode
@@ -25,7 +25,7 @@ def drawing() -> Iterator[None]:
 
 def svg_address(figure: Figure) -> str:
     figure.savefig(file := BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
-    return _address("svg+xml", file)
+    return _address("image/svg+xml", file.getvalue())
 
 
 def png_address(image: np.ndarray) -> str:
@@ -34,8 +34,12 @@ def png_address(image: np.ndarray) -> str:
     picture = Image.fromarray((255 - 255 * ink).astype(np.uint8))
     picture.thumbnail((LARGEST_SIDE, LARGEST_SIDE))
     picture.save(file := BytesIO(), "PNG")
-    return _address("png", file)
+    return _address("image/png", file.getvalue())
 
 
-def _address(kind: str, file: BytesIO) -> str:
-    return f"data:image/{kind};base64,{b64encode(file.getvalue()).decode()}"
+def text_address(kind: str, text: str) -> str:
+    return _address(f"text/{kind};charset=utf-8", text.encode(errors="replace"))
+
+
+def _address(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{b64encode(content).decode()}"

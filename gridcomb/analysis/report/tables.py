@@ -1,161 +1,253 @@
 """The report's tables."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
 from gridcomb.analysis.recommendation import PAYS, VOID, Verdict
-from gridcomb.analysis.report.parts import Entry, Table
-from gridcomb.analysis.text import BLANK, NAMES, PERCENT, about, counted, p_text
-from gridcomb.text import printable
+from gridcomb.analysis.report.parts import Column, Table, gains, intervals, numbers, scores, words
+from gridcomb.analysis.source import scores_of
+from gridcomb.analysis.text import (
+    NAMES,
+    PERCENT,
+    Scale,
+    about,
+    capitalised,
+    counted,
+    listed,
+    p_number,
+)
+from gridcomb.metrics.table import METRICS
 
-percent = PERCENT.number
-Row = dict[str, Entry]
+SHOWN = 15
+TONES = dict.fromkeys(PAYS, "good") | dict.fromkeys((Verdict.WORSE, Verdict.JOINT_BETTER), "bad")
 
 
-def verdicts(found: xr.Dataset, results: xr.Dataset) -> Table:
-    rows = []
-    for at in _along(found, "train_size"):
-        verdict = at.verdict.item()
-        tone = "good" if verdict in PAYS else "flat"
-        tone = "bad" if verdict in (Verdict.WORSE, Verdict.JOINT_BETTER) else tone
-        where = [
-            printable(at[dim].item())
-            for dim in ("classifier", "ensemble")
-            if results.sizes[dim] > 1
-        ]
-        if results.sizes["combiner_size"] > 1:
-            where.append(f"{at.combiner_size.item():,} to train it")
-        note = ", ".join(where).replace("+", "+\u200b") if at.combiner.item() else ""
-        row = _size(at) | {"Verdict": Entry(verdict, tone=tone)}
-        row["Chosen rule"] = Entry(printable(at.combiner.item()) or BLANK, note=note)
-        spread = f"SD {percent(at.error_sd.item())}" if at.error_sd.notnull() else ""
-        row["Test error, %"] = _share(at.error.sel(model="combination").item())._replace(
-            note=spread
+def models(at: xr.Dataset) -> Table:
+    """At the size of the answer."""
+    scale, at = Scale.of(at), at.isel(model=at.model_name.values != "")
+    rivals = at.reindex(rival=at.model.values)
+    score, validation = capitalised(scale.heading()), capitalised(scale.heading("validation {}"))
+    columns = [
+        _kinds(at),
+        words(
+            "Which",
+            [
+                one.model_name.item() + (" (calibrated)" if one.calibrated else "")
+                for one in _along(at, "model")
+            ],
+        ),
+        scores(validation, at.validation_score.where(at.score.isnull()), scale),
+        scores(score, at.score, scale),
+        intervals(score, at.score_low, at.score_high, scale),
+        *_gain("Gain over it", rivals, scale),
+    ]
+    caption = "A 95% interval is the range that the luck of the test samples leaves open."
+    if at.verdict.item() not in VOID:
+        caption += (
+            f" Gain is by how much the combination does better, in {scale.gain_unit}. Its p is the "
+            "chance of so large a difference between equally good models. The verdict needs a p "
+            "below 0.05, which allows for how many comparisons were made; the interval does not."
         )
-        for one in _along(at, "rival"):
-            name, gain = NAMES[one.rival.item()], one.gain.item()
-            row[f"{name.capitalize()}, %"] = _share(at.error.sel(model=one.rival).item())
-            ends = " to ".join(percent(one[end].item(), "+") for end in ("low", "high"))
-            p = p_text(one.corrected_p.item())
-            row[f"Gain over {name}"] = (
-                Entry(BLANK, np.nan)
-                if verdict in VOID or np.isnan(gain)
-                else Entry(percent(gain, "+"), gain, f"{ends}\n{p}")
-            )
-        rows.append(row)
-    return _table(
-        "Gains are in percentage points, each with its 95% interval and an exact paired test, "
-        "corrected for the number of sizes. The verdict follows the test, at p below 0.05: with "
-        "few disagreements, it is stricter than the interval.",
-        rows,
+    return Table("models", caption, columns)
+
+
+def metrics(at: xr.Dataset) -> Table:
+    at = at.isel(model=at.score.notnull().values)
+    known = [METRICS[n] for n in at.metric.values if at.scores.sel(metric=n).notnull().any()]
+    columns = [
+        scores(capitalised(Scale(one).heading("{}")), at.scores.sel(metric=one.name), Scale(one))
+        for one in known
+    ]
+    meanings = " ".join(f"{capitalised(one.label)} is {one.summary}." for one in known)
+    return Table("metrics", f"Test scores in each metric. {meanings}", [_kinds(at), *columns])
+
+
+def verdicts(found: xr.Dataset) -> Table:
+    scale, verdict = Scale.of(found), found.verdict.values.tolist()
+    columns = [
+        *_sizes(found),
+        words("Verdict", verdict, [TONES.get(one, "flat") for one in verdict]),
+    ]
+    for model, name in NAMES.items():
+        one = found.sel(model=model)
+        columns.append(scores(capitalised(name), one.score, scale))
+        columns.append(words(f"Which {name}", one.model_name.values))
+    caption = (
+        f"The {scale.heading()}, of the models chosen at each size. Labels used count the "
+        "training and the validation samples."
     )
+    return Table("verdicts", caption, columns)
+
+
+def gains_by_size(found: xr.Dataset) -> Table:
+    scale, columns = Scale.of(found), _sizes(found)
+    for rival in found.rival.values.tolist():
+        columns += _gain(f"Gain over {NAMES[rival]}", found.sel(rival=rival), scale)
+    return Table("gains", f"Gain at each size, in {scale.gain_unit}.", columns)
 
 
 def labels(found: xr.Dataset) -> Table:
-    rows, last = [], found.train_size.values[-1]
-    for at in _along(found, "train_size"):
-        row = _size(at) | {"Combination, %": _share(at.error.sel(model="combination").item())}
-        for rival in at.rival.values.tolist():
-            needed = at.samples_to_match.sel(rival=rival).item()
-            entry = Entry(about(needed), needed, "extrapolated" * bool(needed > last))
-            if np.isnan(needed) or at.verdict.item() in VOID:
-                entry = Entry(BLANK, np.nan)
-            elif np.isinf(needed) or needed <= at.train_size:
-                entry = Entry("out of range" if np.isinf(needed) else "no more", needed)
-            row[f"Samples for the {NAMES[rival]} to match"] = entry
-        spent = _share(at.equal_labels_score.item())
-        if at.equal_labels_score.notnull():
-            note = NAMES[at.single.item()] + ", extrapolated" * bool(at.labels_used > last)
-            spent = spent._replace(note=note)
-        row["Single classifier trained on all labels used, %"] = spent
-        use = "training" if at.train_instead else "combining"
-        known = at.equal_labels_score.notnull() and (at.train_instead or at.beats[0])
-        row["Better use of the labels"] = Entry(use if known else BLANK)
-        rows.append(row)
-    return _table(
-        "Read from the learning curves, so estimates without a test. The single classifier's "
-        "curve was itself tuned on validation data, which flatters it a little.",
-        rows,
+    scale, last, tested = Scale.of(found), found.train_size.values[-1], ~found.verdict.isin(VOID)
+    columns = [*_sizes(found), scores("Combination", found.score.sel(model="combination"), scale)]
+
+    def samples(count: float) -> str:
+        if count == 0 or np.isinf(count):
+            return "out of range" if count else "no more"
+        return about(count) + (" (extrapolated)" if count > last else "")
+
+    for rival in found.rival.values.tolist():
+        needed = found.samples_to_match.sel(rival=rival).where(tested)
+        title = f"Samples for the {NAMES[rival]} to match it"
+        columns.append(numbers(title, needed.where(~(needed <= found.train_size), 0), samples))
+        columns[-1].saved[title] = needed.values
+    known = found.equal_labels_score.notnull()
+    use = np.select(
+        [found.train_instead, known & found.beats.any("rival")], ["training", "combining"], ""
     )
-
-
-def ranking(ranks: xr.Dataset, dim: str, tested: bool) -> Table:
-    ranks = ranks.isel({dim: ranks.cases.values > 0})
-    table = ranks.drop_dims("train_size").to_dataframe()
-    gains = ranks.gain_by_size.transpose(dim, "train_size").to_pandas()
-    scale = gains.abs().quantile(0.85).replace(0, 1)
-    rows, cases = [], int(table.cases.max())
-    for name, one in table.iterrows():
-        row = {"Rule" if dim == "combiner" else "Family": Entry(printable(name))}
-        for title, rank in ("Validation", one.validation_rank), ("Test", one.test_rank):
-            row[f"{title} rank"] = Entry(f"{rank:.1f}", rank)
-        row["Error, %"] = _share(one.error)
-        for size, gain in gains.loc[name].items():
-            shade = float(np.clip(np.nan_to_num(gain / scale[size]), -1, 1)) * tested
-            row[f"Gain at {size:,}" if size else "Gain"] = Entry(
-                percent(gain, "+"), gain, shade=shade
-            )
-        for count in ["better", "worse"] * tested + ["cases"] * bool(table.cases.min() < cases):
-            row[count.capitalize()] = Entry(f"{one[count]:,.0f}", one[count])
-        if dim == "combiner":
-            row["Family"] = Entry(one.family + " (fixed)" * (not one.trained))
-        rows.append(row)
-    if dim != "combiner":
-        return _table(
-            "In each case, a family fields the rule that is best on validation.", rows, True
-        )
+    columns += [
+        scores("One classifier trained on all labels used", found.equal_labels_score, scale),
+        words(
+            "Which",
+            [NAMES[one] if k else "" for one, k in zip(found.single.values, known, strict=True)],
+        ),
+        words("Better use of the labels", use),
+    ]
     caption = (
-        f"Means over {counted(cases, 'case')}: each classifier, size, ensemble and repeat. Gain is "
-        "over the ensemble's own best member."
+        f"What would more training data buy a single classifier? Scores are the {scale.heading()}. "
+        "They are read from the learning curves, so they are estimates without a test."
     )
-    counts = (
-        " Better and worse count the cases that differ from that member by McNemar's test, after "
-        "Holm's correction over all ensembles and rules."
+    return Table("samples", caption, columns)
+
+
+def rules(found: xr.Dataset, tested: bool) -> Table:
+    """Of `rule_scores`."""
+    scale, (found, twins) = Scale.of(found), _distinct(found)
+    columns = [
+        words("Rule", found.combiner.values),
+        words("Family", found.family.values),
+        scores(capitalised(scale.heading("validation {}")), found.validation_score, scale),
+        scores(capitalised(scale.heading()), found.score, scale),
+        gains("Gain", found.gain, scale, tested),
+        twins,
+    ]
+    caption = (
+        "The rules on the chosen combination's members, in the order of the choice. Gain is over "
+        "the best of those members. A lead on the test set is partly luck, so it chooses nothing."
     )
-    return _table(f"{caption}{counts * tested} Select a heading to sort.", rows, True)
+    return Table("rules", caption, columns, sortable=True, shown=SHOWN)
 
 
-def members(results: xr.Dataset) -> Table:
-    errors = results.member_error.mean("repeat").to_series().unstack("train_size", sort=False)
-    rows = [
-        {"Classifier": Entry(printable(classifier)), "Features": Entry(printable(features))}
-        | {f"At {n:,}" if n else "Error": _share(error) for n, error in one.items()}
-        for (classifier, features), one in errors.dropna(how="all").iterrows()
+def ranking(ranks: xr.Dataset, tested: bool) -> Table:
+    """Of `rank_rules` or `rank_families`."""
+    dim, scale = ranks.cases.dims[0], Scale.of(ranks)
+    ranks, cases = ranks.isel({dim: ranks.cases.values > 0}), int(ranks.cases.max())
+    if dim == "combiner":
+        ranks, name = _distinct(ranks)[0], "rule"
+        caption = (
+            f"For study, not for choosing: each rule's means over {counted(cases, 'case')}, one for "
+            "each classifier, size, set of members and repeat. Rank 1 is best."
+        )
+    else:
+        name, caption = "family", "In each case, a family fields its best rule on validation."
+    columns = [
+        words(capitalised(name), ranks[dim].values),
+        numbers("Validation rank", ranks.validation_rank, ".1f"),
+        numbers("Test rank", ranks.test_rank, ".1f"),
+        scores(capitalised(scale.heading()), ranks.score, scale),
     ]
-    return _table("Each member's test error, %, by training size.", rows, True)
+    if tested:
+        columns += [
+            numbers("Better", ranks.better, higher_first=True),
+            numbers("Worse", ranks.worse),
+        ]
+        caption += " Better and worse count the cases that clearly differ from their best member."
+    if ranks.cases.min() < cases:
+        columns.append(numbers("Cases", ranks.cases, higher_first=True))
+    for one in _along(ranks.gain_by_size, "train_size"):
+        title = f"Gain at {one.train_size.item():,}" if one.train_size else "Gain"
+        columns.append(gains(title, one, scale, tested))
+    return Table(f"{name}-ranks", caption, columns, sortable=True, shown=SHOWN)
 
 
-def misread(said: xr.Dataset) -> Table:
-    rows = [
-        {
-            "Row of the data, from 0": _count(one["sample"]),
-            "True class": Entry(printable(one.truth.item())),
-        }
-        | {NAMES[m].capitalize(): Entry(printable(one[m].item())) for m in NAMES if m in one}
-        | {"Members wrong": _count(one.members_wrong)}
-        for one in _along(said, "sample")
+def members(found: xr.Dataset, results: xr.Dataset) -> Table:
+    """Of `member_scores`, with the other sizes too."""
+    scale, size = Scale.of(found), found.train_size.item()
+    columns = [
+        words("Member", found.model_name.values),
+        numbers("Weight", found.weight.round(4), ".2f", higher_first=True),
+        scores(capitalised(scale.heading("validation {}")), found.validation_score, scale),
+        scores(capitalised(scale.heading()), found.score, scale),
     ]
-    return _table("The most misread test samples.", rows)
+    each = scores_of(results, "member_score").mean("repeat")
+    each = each.sel({d: xr.Variable("member", found[d].values) for d in ("classifier", "features")})
+    for one in _along(each.drop_sel(train_size=size), "train_size"):
+        columns.append(scores(f"Test at {one.train_size.item():,}", one, scale))
+    where = f" at {size:,} training samples" if size else ""
+    caption = f"Each member alone{where}, before calibration."
+    if found.weight.notnull().any():
+        caption += " Its weight is its part in the chosen combination."
+    return Table("members", caption, columns, sortable=True, shown=SHOWN)
 
 
-def _along(found: xr.Dataset, dim: str) -> list[xr.Dataset]:
+def classes(at: xr.Dataset) -> Table:
+    samples = at.class_samples.values
+    columns = [
+        words("Class", at["class"].values),
+        numbers("Samples in the data", samples, higher_first=True),
+        scores("Share, %", samples / samples.sum(), PERCENT),
+        scores("Recall, %", at.recall, PERCENT),
+    ]
+    columns[-1].higher_first = columns[-2].higher_first = True
+    caption = "Recall is the share of a class's test samples that the model finds."
+    return Table("classes", caption, columns, sortable=True, shown=SHOWN)
+
+
+def misread(said: xr.Dataset, kind: str, shown: int) -> Table:
+    by = "by how many members got them wrong"
+    columns = [
+        words("Id or line", said.id.values)
+        if "id" in said
+        else numbers("Sample, from 0", said["sample"], "d"),
+        words("True class", said.truth.values),
+        words("Read as", said[kind].values),
+        numbers("Members wrong", said.members_wrong, higher_first=True),
+    ]
+    if "true_probability" in said:
+        columns.insert(3, numbers("Probability of the true class", said.true_probability, ".3f"))
+        by = "the surest mistake first"
+    caption = f"The {counted(said.sizes['sample'], 'misread test sample')}, {by}."
+    return Table("mistakes", caption, columns, shown=shown)
+
+
+def _distinct(found: xr.Dataset) -> tuple[xr.Dataset, Column]:
+    """One row for all the rules that decide alike, and the others' names."""
+    names, same_as = found.combiner.values, found.same_as.values
+    kept = (names == same_as) | ~np.isin(same_as, names)
+    others = [[n for n in names[same_as == name] if n != name] for name in names[kept]]
+    return found.isel(combiner=kept), words(
+        "Decides just as", [listed(o) if o else "" for o in others]
+    )
+
+
+def _gain(title: str, found: xr.Dataset, scale: Scale) -> list[Column]:
+    one = found[["gain", "low", "high", "corrected_p"]].where(~found.verdict.isin(VOID))
+    p = numbers("p", one.corrected_p, p_number)
+    p.saved = {f"{title}, p": one.corrected_p.values}
+    return [gains(title, one.gain, scale), intervals(title, one.low, one.high, scale, "+"), p]
+
+
+def _kinds(at: xr.Dataset) -> Column:
+    return words("Model", [capitalised(NAMES[kind]) for kind in at.model.values])
+
+
+def _sizes(found: xr.Dataset) -> list[Column]:
+    return [
+        numbers("Training samples", found.train_size),
+        numbers("Labels used", found.labels_used),
+    ]
+
+
+def _along(found: Any, dim: str) -> list[Any]:
     return [found.isel({dim: k}) for k in range(found.sizes[dim])]
-
-
-def _size(at: xr.Dataset) -> Row:
-    size = _count(at.train_size) if at.train_size else Entry(BLANK)
-    return {"Training samples": size, "Labels used": _count(at.labels_used)}
-
-
-def _count(count: xr.DataArray) -> Entry:
-    return Entry(f"{count.item():,}", count.item())
-
-
-def _share(share: float) -> Entry:
-    return Entry(percent(share), share)
-
-
-def _table(caption: str, rows: list[Row], sortable: bool = False) -> Table:
-    """Without the columns that say nothing."""
-    kept = {name for row in rows for name, entry in row.items() if entry.text != BLANK}
-    return Table(caption, [{n: e for n, e in row.items() if n in kept} for row in rows], sortable)
