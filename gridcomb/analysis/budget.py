@@ -1,6 +1,7 @@
 """How many labels a target score would take."""
 
 import math
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Any
 
@@ -48,11 +49,14 @@ def labels_needed(source: ResultsOrRun, target: float | None = None, **only: Any
     sizes, labels = np.array(contest.sizes), contest.results.labels_used.values
     known = np.flatnonzero(np.isfinite(losses[: largest + 1]))
     now = losses[known[-1]] if len(known) else np.nan
-    wanted = (1 - DEFAULT_CUT) * now if target is None else metric.flipped(target)
+
+    def wanted(loss: float) -> float:
+        return (1 - DEFAULT_CUT) * loss if target is None else metric.flipped(target)
+
     noise = _covariance(contest, [contest.contenders[k][kind] for k in known], losses[known])
     outlook, needed = _estimate(sizes[known], losses[known], noise, wanted)
     found: dict[str, Any] = {"outlook": outlook.value, "model": kind}
-    found |= {"target": metric.flipped(wanted), "score": metric.flipped(now)}
+    found |= {"target": metric.flipped(wanted(now)), "score": metric.flipped(now)}
     found |= {"measured_to": sizes[largest], "labels_used": labels[largest]}
     for end, samples in zip(("", "_low", "_high"), needed, strict=True):
         found[f"samples{end}"] = samples
@@ -102,27 +106,32 @@ def _covariance(contest: Contest, each: list[Contender], losses: np.ndarray) -> 
 
 
 def _estimate(
-    sizes: np.ndarray, losses: np.ndarray, covariance: np.ndarray, wanted: float
+    sizes: np.ndarray, losses: np.ndarray, covariance: np.ndarray, wanted: Callable[[float], float]
 ) -> tuple[Outlook, tuple[float, float, float]]:
-    """The samples needed and their interval, from curves drawn around the measured one."""
+    """The samples needed and their interval, from curves drawn around the measured one.
+
+    `wanted` gives the loss to reach, from a curve's last one.
+    """
     unknown = (np.nan,) * 3
-    reached = bool(len(sizes) and losses[-1] <= wanted)
+    if not len(sizes):
+        return Outlook.NO_EVIDENCE, unknown
+    reached = losses[-1] <= (goal := wanted(losses[-1]))
     if len(sizes) < 3 and not reached:
-        return Outlook.TOO_FEW_SIZES if len(sizes) else Outlook.NO_EVIDENCE, unknown
+        return Outlook.TOO_FEW_SIZES, unknown
     if not np.isfinite(covariance).all() or len(sizes) < 2:
         if reached:
-            return Outlook.REACHED, (sizes[np.argmax(losses <= wanted)], np.nan, np.nan)
+            return Outlook.REACHED, (sizes[np.argmax(losses <= goal)], np.nan, np.nan)
         return Outlook.NO_EVIDENCE, unknown
     rng = np.random.default_rng(0)
     drawn = rng.multivariate_normal(losses, covariance, DRAWS, check_valid="ignore", method="eigh")
     if not reached and np.mean(drawn[:, -1] < drawn[:, -3]) < 1 - LEVEL:
         return Outlook.NOT_FALLING, unknown
-    needed = Curve(sizes, losses, REACH).samples_for(wanted, sizes[0])
+    needed = Curve(sizes, losses, REACH).samples_for(goal, sizes[0])
     if np.isinf(needed):
         return Outlook.OUT_OF_REACH, unknown
     # Three sizes cannot settle a floor, so the interval must allow for one.
     each = [
-        Curve(sizes, one, REACH, floor_from=3).samples_for(wanted, sizes[0])
+        Curve(sizes, one, REACH, floor_from=3).samples_for(wanted(one[-1]), sizes[0])
         for one in np.maximum(drawn, TINY)
     ]
     low, high = np.quantile(each, [LEVEL / 2, 1 - LEVEL / 2], method="inverted_cdf")

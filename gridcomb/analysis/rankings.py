@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from gridcomb.analysis.choice import CHOICES, chosen, recommended
+from gridcomb.analysis.contest import Contest
 from gridcomb.analysis.significance import LEVEL, corrected
 from gridcomb.analysis.source import ResultsOrRun, described, metric_in, results_of, scores_of
 
@@ -28,14 +29,20 @@ def rank_rules(source: ResultsOrRun, **only: Any) -> xr.Dataset:
 
 
 def rule_scores(source: ResultsOrRun, **only: Any) -> xr.Dataset:
-    """The rules on the chosen combination's members and size, in the order of the choice."""
-    results = results_of(source, only)
+    """The rules on the chosen combination's members and size, in the order of the choice.
+
+    Their `gain` is over the best member of the answer.
+    """
+    contest = Contest(source, only)
+    results = contest.results
     cell = recommended(results, "combination")[1]
     place = {dim: cell[dim] for dim in ("classifier", "train_size", "ensemble")}
     results = results_of(results, place)
     rules = _scores(results).squeeze(list(place)).mean("repeat", keep_attrs=True)
     rules = chosen(rules, ["combiner_size"]).assign_coords(same_as=("combiner", _twins(results)))
-    losses = rules.selection_loss.values
+    member = contest.scores().sel(model="best_member", train_size=cell["train_size"]).item()
+    flipped, losses = metric_in(results).flipped, rules.selection_loss.values
+    rules["gain"] = flipped(member) - flipped(rules.score)
     rules = rules.isel(combiner=losses.argsort(kind="stable")[: np.isfinite(losses).sum()])
     return rules.assign_attrs(metric=results.attrs["metric"])
 

@@ -10,8 +10,8 @@ import xarray as xr
 from gridcomb.analysis.gain import gain_curve
 from gridcomb.analysis.source import ResultsOrRun, results_of
 from gridcomb.analysis.text import NAMES, Scale
+from gridcomb.text import inert
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&$~]")
 _LATEX = str.maketrans(
     {c: "\\" + c for c in "&%$#_{}"}
@@ -64,9 +64,6 @@ def gain_table(source: ResultsOrRun, **only: Any) -> pd.DataFrame:
 
 def to_csv(frame: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def inert(value: Any) -> Any:
-        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
     frame = _flat(frame).rename(columns=inert)
     for name in frame.select_dtypes(exclude=["number", "bool"]):

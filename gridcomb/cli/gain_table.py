@@ -98,6 +98,9 @@ def _print_contest(title: str, found: xr.Dataset, results: xr.Dataset) -> None:
         dims["classifier"] = "classifier"
     dims |= {d.replace("_", " "): d for d in ("ensemble", "combiner_size") if results.sizes[d] > 1}
     words = {name: [str(v or BLANK) for v in found[dim].values] for name, dim in dims.items()}
+    if "combiner size" in words:  # a fixed rule is the same at every size
+        trained = results.trained.to_series().reindex(found.combiner.values, fill_value=False)
+        words["combiner size"] = np.where(trained, words["combiner size"], BLANK).tolist()
     title = title or leading(found).classifier.item()
     named = title and not own_outputs(results) and "classifier" not in dims
     _print_columns(f"{title}: {scale.heading()}" if named else scale.heading(), numbers, words)

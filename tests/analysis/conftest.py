@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gridcomb
@@ -108,6 +109,36 @@ def alone(folder, rng):
     views(folder, rng, "a")
 
 
+def product(folder, rng):
+    a, b = rng.normal(size=(2, 600, 1))
+    data = {"views": {"a": a, "b": b}, "label": (a * b > 0)[:, 0].astype(int)}
+    views(folder, rng, data=data, classifiers=["svm-rbf"], train_sizes=[300])
+
+
+def folds(folder, rng):
+    data = {"resampling": "k-fold", "folds": 3}
+    views(folder, rng, "abc", repeats=3, data=data, classifiers=["knn"], train_sizes=[40, 80])
+
+
+def rare(folder, rng, metric="error"):
+    ill = rng.permutation(2000) < 80
+    table = pd.DataFrame(rng.normal(size=(2000, 4)) + 0.8 * ill[:, None]).add_prefix("x")
+    table.insert(0, "PatientID", 1000 + 3 * np.arange(2000))
+    path = folder.with_suffix(".csv")
+    table.assign(label=np.where(ill, "ill", "well")).to_csv(path, index=False)
+    axes = {
+        "classifiers": [["logistic", "knn"]],
+        "combiners": ["mean", "median", "greedy-selection"],
+        "train_sizes": [200, 400, 800],
+    }
+    data = {"train": path, "resampling": "holdout", "validation": 500}
+    gridcomb.run({"metric": metric, "data": data, "grid": axes}, folder, workers=1)
+
+
+def rare_auc(folder, rng):
+    rare(folder, rng, "auc")
+
+
 MAKERS = [
     digits,
     independent,
@@ -120,6 +151,10 @@ MAKERS = [
     bootstrap,
     pool,
     alone,
+    product,
+    folds,
+    rare,
+    rare_auc,
 ]
 
 

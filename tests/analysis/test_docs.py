@@ -6,7 +6,7 @@ import pytest
 
 from gridcomb import analysis
 from gridcomb.analysis.recommendation import Verdict
-from gridcomb.runs.variables import BASE, CELL, COORDINATES, VARIABLES
+from gridcomb.runs.variables import BASE, CELL, COORDINATES, TEST_SET_VARIABLES, VARIABLES
 
 DOCS = Path(__file__).parents[2] / "docs"
 RESULTS, ANALYSIS = ((DOCS / f"{name}.md").read_text("utf-8") for name in ("results", "analysis"))
@@ -42,6 +42,7 @@ def test_the_results_page_lists_the_schema(results):
     assert listed == {name: (one.dims, one.long_name) for name, one in VARIABLES.items()}
     assert names("Dimensions") == set(COORDINATES)
     assert names("Attributes") == set(results.attrs)
+    assert all(f"`{name}`" in RESULTS for name in TEST_SET_VARIABLES)
 
 
 @pytest.mark.parametrize(
@@ -61,5 +62,5 @@ def test_the_analysis_page_names_every_function_and_verdict():
 def test_the_analysis_example_runs(folder_of, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(code(ANALYSIS)[0].replace('"runs/quick"', repr(str(folder_of("independent")))), {})
-    assert capsys.readouterr().out.startswith("Combining pays")
+    assert capsys.readouterr().out.startswith("Use the combination")
     assert (tmp_path / "gain.png").read_bytes().startswith(b"\x89PNG")

@@ -8,7 +8,7 @@ CASE = ["repeat", "classifier", "train_size", "ensemble"]
 
 
 def best_of(cells, keys):
-    return cells.loc[cells.groupby(keys).validation_error.idxmin()]
+    return cells.loc[cells.groupby(keys).selection_loss.idxmin()]
 
 
 @pytest.mark.parametrize(
@@ -20,9 +20,33 @@ def test_ranks_are_scipys_averaged_over_cases(results, rank, dim):
     assert (ranks.validation_rank.diff(dim) >= 0).all()
     ranks = ranks.sel({dim: table.error.columns.tolist()})
     for name, errors in ("test_rank", table.error), ("validation_rank", table.validation_error):
-        np.testing.assert_allclose(ranks[name], stats.rankdata(errors, axis=1).mean(axis=0))
+        np.testing.assert_allclose(
+            ranks[name], stats.rankdata(errors.round(12), axis=1).mean(axis=0)
+        )
     np.testing.assert_allclose(ranks.gain, table.gain.mean())
     assert (ranks.cases == 64).all()
+
+
+def test_rules_that_decide_alike_are_ranked_once(run_of):
+    """The median of two members is their mean."""
+    ranks = analysis.rank_rules(run_of("rare_auc"))
+    assert ranks.same_as.sel(combiner="median") == "mean"
+    assert ranks.test_rank.sel(combiner="median") == ranks.test_rank.sel(combiner="mean")
+    assert ranks.test_rank.sel(combiner=["mean", "greedy-selection"]).sum() == pytest.approx(3)
+
+
+def test_in_auc_the_highest_ranks_first(run_of):
+    ranks = analysis.rank_rules(run_of("rare_auc"), train_size=200)
+    assert ranks.score.argmax(...) == ranks.test_rank.argmin(...) == ranks.gain.argmax(...)
+
+
+def test_the_chosen_rule_leads_the_table_of_rules_with_the_answers_gain(run):
+    first, at = (
+        analysis.rule_scores(run).isel(combiner=0),
+        analysis.recommend(run).isel(train_size=-1),
+    )
+    assert first.combiner == at.combiner
+    assert first.gain.item() == pytest.approx(at.gain.sel(rival="best_member").item())
 
 
 def test_no_rule_counts_as_better_than_copies(run_of):

@@ -3,16 +3,16 @@ import pytest
 from scipy import stats
 
 from gridcomb import InputError, analysis
-from gridcomb.analysis.recommendation import BEATS_MEMBER, Verdict
+from gridcomb.analysis.recommendation import Verdict
 
 CHOICE = ["classifier", "ensemble", "combiner", "combiner_size"]
 
 
-def test_the_choice_is_the_cell_with_the_lowest_validation_error(results):
+def test_the_choice_is_the_cell_with_the_lowest_selection_loss(results):
     found = analysis.recommend(results, repeat=0)
     for size in results.train_size.values:
         cells = analysis.cells(results.sel(repeat=[0], train_size=[size]))
-        best, at = cells.loc[cells.validation_error.idxmin()], found.sel(train_size=size)
+        best, at = cells.loc[cells.selection_loss.idxmin()], found.sel(train_size=size)
         assert [at[dim].item() for dim in CHOICE] == best[CHOICE].tolist()
         assert at.error.sel(model="combination") == best.error
 
@@ -20,16 +20,17 @@ def test_the_choice_is_the_cell_with_the_lowest_validation_error(results):
 def test_no_choice_depends_on_test_errors(results):
     rng = np.random.default_rng(0)
     tested = ["error", "gain", "member_error", "best_member_error", "joint_error"]
+    tested += ["score", "member_score", "best_member_score", "joint_score"]
     shuffled = results.assign({n: results[n] * rng.random(results[n].shape) for n in tested})
-    names = [*CHOICE, "rival_name", "single"]
+    names = [*CHOICE, "rival_name", "single", "recommended"]
     assert analysis.recommend(shuffled)[names].equals(analysis.recommend(results)[names])
     for rank, dim in (analysis.rank_rules, "combiner"), (analysis.rank_families, "family"):
         assert rank(shuffled)[dim].values.tolist() == rank(results)[dim].values.tolist()
 
 
 def test_the_rival_is_the_best_member_of_any_ensemble(results):
-    found = analysis.recommend(results).validation_error.sel(model="best_member")
-    best = results.member_validation_error.min(["classifier", "features"]).mean("repeat")
+    found = analysis.recommend(results, repeat=1).validation_error.sel(model="best_member")
+    best = results.member_validation_error.min(["classifier", "features"]).sel(repeat=1)
     np.testing.assert_allclose(found, best)
 
 
@@ -65,7 +66,19 @@ def test_groups_are_the_units_of_evidence(run_of):
     )
     found = analysis.recommend(run).sel(rival="best_member").squeeze()
     assert found.p_value.item() == pytest.approx(test.pvalue)
-    assert found.corrected_p.item() == pytest.approx(4 * test.pvalue)  # four rules, and k-fold
+
+
+def test_under_folds_the_default_keeps_most_of_the_level_and_other_rules_share_the_rest(run_of):
+    def factor(results):
+        found = analysis.recommend(results).sel(rival="best_member")
+        return found.combiner.item(), (found.corrected_p / found.p_value).item()
+
+    results = run_of("groups").results.copy(deep=True)
+    assert factor(results) == ("mean", pytest.approx(1 / 0.8))
+    assert factor(results.sel(combiner=["mean"])) == ("mean", 1)
+    results.selection_loss.loc[{"combiner": "dt-euclidean"}] = 0
+    assert factor(results) == ("dt-euclidean", pytest.approx(3 / 0.2))
+    assert factor(results.drop_sel(combiner="mean")) == ("dt-euclidean", pytest.approx(3))
 
 
 @pytest.mark.parametrize("whole", [True, False])
@@ -78,7 +91,7 @@ def test_only_a_real_gain_is_claimed(run_of, name, verdict, whole):
     found = analysis.recommend(run if whole else run.results)
     assert found.p_value.sel(rival="best_member") < 1e-6  # a test alone would be fooled
     assert found.verdict.item() == verdict
-    assert analysis.answer_of(found).headline.startswith("No gain") == (name != "independent")
+    assert analysis.answer_of(found).verdict.startswith("No gain") == (name != "independent")
 
 
 @pytest.mark.parametrize(
@@ -88,6 +101,7 @@ def test_only_a_real_gain_is_claimed(run_of, name, verdict, whole):
         ((20, 2), (6, 4), Verdict.MEMBER_ONLY),
         ((20, 2), (2, 20), Verdict.JOINT_BETTER),
         ((6, 4), (20, 2), Verdict.NO_GAIN),
+        ((6, 4), (2, 20), Verdict.JOINT_BETTER),
         ((2, 20), (2, 20), Verdict.WORSE),
     ],
 )
@@ -96,18 +110,18 @@ def test_the_verdict_follows_the_two_tests(run_of, member, joint, verdict):
     for rival, prefix, (wins, losses) in ("best_member", "", member), ("joint", "joint_", joint):
         results[f"{prefix}wins"][:], results[f"{prefix}losses"][:] = wins, losses
         lead = (wins - losses) / results.test_samples.item()
-        results[f"{rival}_error"][:] = 0.3 + lead
-    results["error"][:] = 0.3
+        results[f"{rival}_score"][:] = 0.3 + lead
+    results["score"][:] = 0.3
     found = analysis.recommend(results)
     assert found.verdict.item() == verdict
-    assert ("pays" in analysis.answer_of(found).headline) == (verdict == Verdict.BOTH)
+    assert ("pays" in analysis.answer_of(found).verdict) == (verdict == Verdict.BOTH)
 
 
 def test_the_sizes_are_corrected_for(run):
-    found = analysis.recommend(run).sel(rival="best_member")
+    found = analysis.recommend(run, repeat=0).sel(rival="best_member")
     assert found.corrected_p.min().item() == pytest.approx(4 * found.p_value.min().item(), 1e-9, 0)
     beats = (found.corrected_p < 0.05) & (found.gain > 0)
-    assert (found.verdict.isin(BEATS_MEMBER) == beats).all()
+    assert (found.beats == beats).all()
 
 
 def test_labels_are_compared_on_the_single_classifiers_curve(results):

@@ -6,16 +6,20 @@ import tomllib
 from base64 import b64decode
 from html import unescape
 from html.parser import HTMLParser
+from io import BytesIO
 from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 import gridcomb
 from gridcomb import analysis
+from gridcomb.analysis.report.page import summary_html
+from gridcomb.analysis.text import PERCENT
 from gridcomb.cli import app
 
 
@@ -32,6 +36,10 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         self.text += "" if self.lasttag in ("style", "script") else data
+
+    def table(self, name):
+        (address,) = [a["href"] for _, a in self.tags if a.get("download") == f"{name}.csv"][-1:]
+        return pd.read_csv(BytesIO(b64decode(address.partition(",")[2])))
 
     def drawn_text(self):
         figures = map(b64decode, re.findall(r"svg\+xml;base64,([^\"]*)", self.html))
@@ -50,7 +58,8 @@ def test_the_report_is_whole_and_loads_nothing(folder_of, results):
     page = report(folder_of("digits"))
     assert (folder_of("digits") / "report.html").is_file()
     assert page.sections == [
-        *("gain", "classifiers", "samples", "rules", "members", "searches", "mistakes", "repeat")
+        *("gain", "classifiers", "samples", "members", "rules", "probabilities", "mistakes"),
+        *("searches", "repeat"),
     ]
     addresses = [attrs[key] for _, attrs in page.tags for key in ("src", "href") if key in attrs]
     assert all(address.startswith(("data:", "#")) for address in addresses)
@@ -62,15 +71,15 @@ def test_the_report_is_whole_and_loads_nothing(folder_of, results):
 
 def test_noise_at_several_sizes_and_repeats_shows_no_gain(folder_of):
     page = report(folder_of("noise_grid"))
-    assert page.headline.startswith("No gain")
+    assert "nothing is shown to beat guessing" in page.headline
     assert {"Test error", "Gain from combining"} & page.drawn_text() == {"Test error"}
 
 
 @pytest.mark.parametrize("name", ["copies", "noise"])
 def test_no_gain_is_claimed_on_copies_or_noise(folder_of, name):
     page = report(folder_of(name))
-    assert page.headline.startswith("No gain")
-    assert not re.search("beats|pays|gains [0-9]|Better|p [<=]", page.text)
+    assert "No gain" in page.text
+    assert not re.search("beats the|pays|gains [0-9]|Better|p [<=]", page.text)
     assert "Rules by family" not in page.drawn_text()
 
 
@@ -90,8 +99,10 @@ def test_names_stay_text_in_the_page_and_its_figures(folder_of):
         ("independent", "Combining pays"),
         ("alone", "Nothing was combined"),
         ("failing", "1 of 2 cells failed"),
-        ("pool", "svm-linear+svm-rbf"),
-        ("bootstrap", "another's test samples"),
+        ("pool", "2 classifier types"),
+        ("bootstrap", "corrected p"),
+        ("product", "Use the joint classifier"),
+        ("rare", "PatientID"),
     ],
 )
 def test_runs_of_other_shapes_are_reported(folder_of, name, text):
@@ -105,7 +116,7 @@ def test_results_without_their_artifacts_are_reported(folder_of, tmp_path, kept)
 
     shutil.copytree(folder_of("independent"), tmp_path / "run", ignore=others)
     page = report(tmp_path / "run" / "results.zarr", "--out", str(tmp_path / "a.html"))
-    assert page.headline.startswith("Combining pays")
+    assert "Combining pays" in page.text and "gridcomb export" not in page.text
     assert "Only the results were at hand" in page.text
     assert "mistakes" not in page.sections
 
@@ -123,7 +134,51 @@ def test_an_unfinished_run_is_reported(run_of, folder_of, tmp_path, begun):
         shutil.rmtree(folder / "artifacts" / key)
     page = report(folder)
     assert "are not computed yet" in page.text
-    assert ("With 30 training samples" if begun else "Nothing was combined") in page.text
+    assert ("With 30 training samples" if begun else "No model has a result") in page.text
+
+
+def test_two_classes_get_their_curves_in_the_metric_asked_for(folder_of):
+    page = report(folder_of("rare_auc"))
+    titles = {"Calibration", "ROC curve of “ill”", "Precision and recall of “ill”", "Test AUC"}
+    assert titles | {"training samples (labels used); log scale"} <= page.drawn_text()
+    assert "is rare" in page.text and "joint" not in page.text.lower()
+    assert "learning curve" in page.text.partition("How many labels?")[2]
+    rules = page.table("rules")
+    assert rules.set_index("Rule")["Decides just as"].dropna().to_dict() == {"mean": "median"}
+
+
+def test_every_misread_sample_is_listed_by_its_id_and_the_surest_first(folder_of, run_of):
+    page, run = report(folder_of("rare")), run_of("rare")
+    said, table = run.predictions(), page.table("mistakes")
+    wrong = said["sample"].values[said[run.recommended()[0]] != said.truth]
+    assert sorted(table["Id or line"]) == sorted(1000 + 3 * wrong)
+    assert table["Probability of the true class"].is_monotonic_increasing
+    assert f"The {len(wrong)} misread test samples" in page.text
+
+
+def test_format_1_is_shown_and_reported_with_the_rest_absent(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "grid/golden/format-1.zip", tmp_path)
+    folders = [index.parent for index in tmp_path.rglob("gridcomb-run.json")]
+    assert folders
+    for folder in folders:
+        page = report(folder)
+        assert "stored only the error" in page.text and "probabilities" not in page.sections
+        assert list(page.table("metrics")) == ["Model", "Error, %"]
+        out = CliRunner().invoke(app, ["show", str(folder)], catch_exceptions=False).stdout
+        assert " ".join(out.split()).startswith(page.headline) and "AUC" not in out
+
+
+def test_equal_values_are_written_alike():
+    assert (
+        PERCENT.number(0.02675) == PERCENT.number(0.1 + 0.02675 - 0.1) == PERCENT.number(107 / 4e3)
+    )
+    assert PERCENT.number(-1e-17, "+") == "0.00"
+
+
+def test_a_notebook_gets_the_answer_and_a_figure_and_nothing_that_would_restyle_it(run):
+    html = summary_html(run)
+    assert analysis.answer_of(analysis.recommend(run)).headline in html
+    assert html.count("<img") == 1 and not re.search("<(style|script|html)", html)
 
 
 def test_a_bad_place_is_refused(folder_of, tmp_path):

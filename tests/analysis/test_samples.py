@@ -5,6 +5,8 @@ import pytest
 from sklearn.metrics import confusion_matrix
 
 from gridcomb import analysis
+from gridcomb.analysis.outputs import Outputs
+from gridcomb.analysis.samples import _decomposed
 from gridcomb.errors import InputError, NotApplicable
 
 
@@ -75,7 +77,7 @@ def test_misread_samples_are_listed_once_and_the_worst_first(run_of):
 def test_bias_and_variance_follow_their_definitions(run):
     answers = defaultdict(list)
     for repeat in 0, 1:
-        said = run.predictions(repeat=repeat, train_size=30)
+        said = run.predictions(**run.choose(train_size=30) | {"repeat": repeat})
         for row, truth, label in zip(
             *(said[n].values for n in ("sample", "truth", "combination")), strict=True
         ):
@@ -88,18 +90,10 @@ def test_bias_and_variance_follow_their_definitions(run):
     assert found.variance.item() == pytest.approx(np.mean([a != b for _, (a, b) in twice]) / 2)
 
 
-def test_bias_is_the_error_of_the_commonest_prediction(run):
-    class Scripted:
-        results = run.results.isel(repeat=[0, 0, 0]).assign_coords(repeat=[0, 1, 2])
-
-        def predictions(self, repeat, **cell):
-            said = run.predictions().isel(sample=[0, 1]).assign(truth=("sample", [1, 2]))
-            labels = "sample", [[1, 5], [1, 5], [7, 5]][repeat]
-            return said.assign(combination=labels, best_member=labels, joint=labels)
-
-    found = analysis.bias_variance(Scripted(), train_size=30).sel(model="combination").squeeze()
-    expected = {"error": 4 / 6, "bias": 1 / 2, "variance": 1 / 6, "net_variance": 1 / 6}
-    assert {name: found[name].item() for name in found} == pytest.approx(expected)
+def test_bias_is_the_error_of_the_commonest_prediction():
+    rows, truth, said = np.tile([0, 1], 3), np.tile([1, 2], 3), np.array([1, 5, 1, 5, 7, 5])
+    found = _decomposed(Outputs(rows, rows, truth, said, None, None), 10)
+    assert found == pytest.approx((4 / 6, 1 / 2, 1 / 6, 1 / 6))
 
 
 def test_one_repeat_has_no_variance_to_show(run_of):

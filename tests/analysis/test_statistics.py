@@ -94,7 +94,7 @@ def test_a_power_law_is_recovered_and_extrapolated_only_so_far():
 
     sizes = np.array([100, 300, 1000, 3000, 10000])
     curve = Curve(sizes, law(sizes))
-    assert (curve.floor, curve.scale, curve.exponent) == pytest.approx((0.01, 2, 0.6))
+    assert curve.law == pytest.approx((0.01, 2, 0.6))
     assert curve.at(30000) == pytest.approx(law(30000))
     assert np.isnan(curve.at([99, 40001])).all()
     assert curve.samples_for(law(25000), 10000) == pytest.approx(25000, rel=0.002)

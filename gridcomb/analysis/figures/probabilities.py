@@ -32,10 +32,10 @@ def plot_precision_recall(run: Run, of: str | None = None, **cell: Any) -> Chart
 def calibration_figure(bins: xr.Dataset) -> Chart:
     figure, ax = _square((0, 1), "true probabilities")
     ax.vlines(bins.predicted, bins.low, bins.high, color=PALETTE[0], alpha=0.4, linewidth=1.2)
-    ax.plot(bins.predicted, bins.observed, "o-", color=PALETTE[0], **LINE)
+    ax.plot(bins.predicted, bins.observed, "o", color=PALETTE[0], markersize=5)
     of = f"“{style.label(bins.attrs['class'], 16)}”" if bins.attrs else "the likeliest class"
     style.annotate(ax, "Calibration", f"probability given to {of}", "share that came true")
-    style.legend(ax, loc="upper left")
+    style.legend(ax)
     names = {"predicted": "probability given", "observed": "share that came true"}
     return figure.showing(bins.to_dataframe().rename(columns=names).round(4))
 

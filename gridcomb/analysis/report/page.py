@@ -75,7 +75,7 @@ def _environment() -> Environment:
 
 def _prose(text: str) -> Markup:
     """With what stands in backticks as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _shape(results: xr.Dataset) -> str:

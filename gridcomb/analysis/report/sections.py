@@ -64,7 +64,7 @@ class Sections:
         if self.has_curves:
             caption = "Validation chooses the three models anew at each size."
             section.pictures.append(Picture.of(gain.curve_figure(self.found), caption))
-            section.tables.append(tables.verdicts(self.found))
+            section.tables += [tables.verdicts(self.found), tables.names_by_size(self.found)]
         if self.has_curves and self.meaningful:
             caption = "Above zero, the combination is ahead. The bars are 95% intervals."
             section.pictures.append(Picture.of(gain.curve_figure(self.found, True), caption))
@@ -135,7 +135,7 @@ class Sections:
         )
         if not self.meaningful:
             text += " No difference here is shown to be a gain from combining."
-        table = tables.rules(rule_scores(self.results), self.meaningful)
+        table = tables.rules(rule_scores(self.source), self.meaningful)
         section, ranks = Section("rules", "Rules", [text], tables=[table]), rank_rules(self.results)
         done = ranks.isel(combiner=ranks.cases.values > 0)
         if ranks.cases.max() > 1:

@@ -70,15 +70,17 @@ def verdicts(found: xr.Dataset) -> Table:
         *_sizes(found),
         words("Verdict", verdict, [TONES.get(one, "flat") for one in verdict]),
     ]
-    for model, name in NAMES.items():
-        one = found.sel(model=model)
-        columns.append(scores(capitalised(name), one.score, scale))
-        columns.append(words(f"Which {name}", one.model_name.values))
+    columns += [scores(capitalised(NAMES[m]), found.score.sel(model=m), scale) for m in NAMES]
     caption = (
-        f"The {scale.heading()}, of the models chosen at each size. Labels used count the "
-        "training and the validation samples."
+        f"The test {scale.metric.label}{' in percent' if scale.metric.percent else ''} of the "
+        "models chosen at each size. Labels used count the training and the validation samples."
     )
     return Table("verdicts", caption, columns)
+
+
+def names_by_size(found: xr.Dataset) -> Table:
+    columns = [words(capitalised(NAMES[m]), found.model_name.sel(model=m).values) for m in NAMES]
+    return Table("choices", "Which models those are.", [_sizes(found)[0], *columns])
 
 
 def gains_by_size(found: xr.Dataset) -> Table:
@@ -115,7 +117,8 @@ def labels(found: xr.Dataset) -> Table:
         words("Better use of the labels", use),
     ]
     caption = (
-        f"What would more training data buy a single classifier? Scores are the {scale.heading()}. "
+        f"What would more training data buy a single classifier? Scores are the test "
+        f"{scale.metric.label}. "
         "They are read from the learning curves, so they are estimates without a test."
     )
     return Table("samples", caption, columns)
@@ -134,7 +137,7 @@ def rules(found: xr.Dataset, tested: bool) -> Table:
     ]
     caption = (
         "The rules on the chosen combination's members, in the order of the choice. Gain is over "
-        "the best of those members. A lead on the test set is partly luck, so it chooses nothing."
+        "the best member. A lead on the test set is partly luck, so it chooses nothing."
     )
     return Table("rules", caption, columns, sortable=True, shown=SHOWN)
 
@@ -146,8 +149,9 @@ def ranking(ranks: xr.Dataset, tested: bool) -> Table:
     if dim == "combiner":
         ranks, name = _distinct(ranks)[0], "rule"
         caption = (
-            f"For study, not for choosing: each rule's means over {counted(cases, 'case')}, one for "
-            "each classifier, size, set of members and repeat. Rank 1 is best."
+            f"For study, not for choosing: each rule's means over {counted(cases, 'case')}, one "
+            "for each classifier, size, set of members and repeat. Rank 1 is best, and gain "
+            "is over the best member in the case."
         )
     else:
         name, caption = "family", "In each case, a family fields its best rule on validation."
