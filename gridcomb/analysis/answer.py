@@ -1,22 +1,18 @@
 """The recommendation in plain sentences."""
 
 import json
-import os
-import re
-import shlex
-import subprocess
 from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
+from gridcomb.analysis.command import export_command
+from gridcomb.analysis.imbalance import imbalance_text, rare_classes
 from gridcomb.analysis.recommendation import VOID, Verdict
 from gridcomb.analysis.significance import LEVEL
-from gridcomb.analysis.text import NAMES, PERCENT, Scale, about, listed, p_text
-from gridcomb.metrics.table import METRICS
+from gridcomb.analysis.text import NAMES, Scale, about, listed, p_text
 from gridcomb.text import printable
 
-RARE = 4  # a class is rare where the commonest has more than this many times its samples
 VERDICTS = {
     Verdict.NOTHING: "Nothing was combined.",
     Verdict.UNTESTED: "Without test labels, no gain can be shown.",
@@ -70,7 +66,7 @@ def answer_of(recommendation: xr.Dataset, folder: str | None = None) -> Answer:
     notes = [printable(note) for note in json.loads(at.attrs["notes"])]
     if not kind:
         return Answer("No model has a result yet.", "", "", "", "", VERDICTS[verdict], [], notes)
-    export, command = _export(at, at.attrs["folder"] if folder is None else folder)
+    export, command = export_command(at, at.attrs["folder"] if folder is None else folder)
     sentences = [REASONS.get(verdict, ""), *_rivals(at)]
     sentences += [_sizes(recommendation), _match(at, recommendation), _labels(recommendation)]
     return Answer(
@@ -78,7 +74,7 @@ def answer_of(recommendation: xr.Dataset, folder: str | None = None) -> Answer:
         printable(_quality(at)),
         printable(export),
         command,
-        printable(_imbalance(at)),
+        printable(imbalance_text(at)),
         VERDICTS[verdict],
         [printable(sentence) for sentence in sentences if sentence],
         notes,
@@ -96,7 +92,7 @@ def model_text(at: xr.Dataset, kind: str) -> str:
 def _headline(at: xr.Dataset) -> str:
     if not at.guessing:
         return f"Use {model_text(at, at.recommended.item())}."
-    if _rare(at).any() and at.attrs["metric"] == "error":
+    if rare_classes(at.class_samples.values).any() and at.attrs["metric"] == "error":
         return "Use another metric: with a rare class, the error cannot tell these models apart."
     return "Use none of these models: nothing is shown to beat guessing."
 
@@ -107,6 +103,8 @@ def _quality(at: xr.Dataset) -> str:
     data = f"{size:,} training samples" if size else f"{labels:,} labels"
     if 0 < size < labels:
         data += f" ({labels:,} labels in all)"
+    if (folds := at.attrs["folds"]) > 1:
+        data += f" in each of {folds:,} folds"
     start = f"Validation chose {model_text(at, one.model.item())}. " if at.guessing else ""
     if one.score.isnull():
         return (
@@ -123,61 +121,6 @@ def _quality(at: xr.Dataset) -> str:
         each = at.test_set_score.to_series().items()
         text += f". By test set, it is {listed(f'{scale.score(s)} on {name}' for name, s in each)}"
     return f"{text}."
-
-
-def _export(at: xr.Dataset, folder: str) -> tuple[str, str]:
-    if reason := at.attrs["not_exportable"]:
-        return f"It cannot be written as a model file: {reason}.", ""
-    if not folder:
-        return "Writing it as a model file takes the whole run, kept in a folder.", ""
-    name = re.sub(r"[^\w.]+", "-", at.attrs["name"]).strip("-.") or "best"
-    words = ["gridcomb", "export", f"./{folder}" if folder.startswith("-") else folder]
-    words.append(f"{name}.model")
-    if at.attrs["narrowed"]:
-        kind, cell = at.recommended.item(), json.loads(at.attrs["cell"])
-        ruled = () if kind == "combination" else ("combiner", "combiner_size")
-        options = {"of": kind.replace("_", "-")} | {d: cell[d] for d in cell if d not in ruled}
-        words += [f"--{dim.replace('_', '-')}={value}" for dim, value in options.items()]
-    lead = "To write it all the same:" if at.guessing else "To write it as a model file:"
-    return lead, " ".join(map(quoted, words))
-
-
-def quoted(word: str) -> str:
-    """For a shell, and with no control character that would reach the terminal."""
-    if os.name == "nt":
-        return printable(subprocess.list2cmdline([word]))
-    if word.isprintable():
-        return shlex.quote(word)
-    return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"
-
-
-def _rare(at: xr.Dataset) -> np.ndarray:
-    samples = at.class_samples.values
-    return (samples > 0) & (RARE * samples < samples.max(initial=0))
-
-
-def _imbalance(at: xr.Dataset) -> str:
-    if not (rare := _rare(at)).any():
-        return ""
-    samples, names = at.class_samples.values, [f"“{name}”" for name in at["class"].values]
-    order = samples.argsort(kind="stable")
-    shares = [f"{names[k]} ({PERCENT.score(samples[k] / samples.sum())})" for k in order if rare[k]]
-    text = f"The classes are imbalanced: {listed(shares)} {'are' if rare.sum() > 1 else 'is'} rare."
-    recall = at.recall.values
-    if known := [k for k in order if np.isfinite(recall[k])]:
-        each = listed(f"{PERCENT.score(recall[k])} for {names[k]}" for k in known)
-        text += f" The model's recall, the share of a class that it finds, is {each}."
-    auc = at.scores.sel(model=at.recommended.item(), metric="auc").item()
-    if np.isfinite(auc) and at.attrs["metric"] != "auc":
-        text += f" Its AUC is {Scale(METRICS['auc']).score(auc)}, where guessing gives 0.5."
-    if at.attrs["metric"] == "error":
-        text += (
-            " The error hides a rare class: run again with `--metric balanced-error` to count each "
-            "class alike, `--metric auc` to rank samples, or `--costs` to price the mistakes."
-        )
-    elif at.attrs["metric"] == "auc":
-        text += " For decisions that find it, use `--metric balanced-error` or `--costs`."
-    return text
 
 
 def _rivals(at: xr.Dataset) -> list[str]:

@@ -124,7 +124,9 @@ def _estimate(
         return Outlook.NO_EVIDENCE, unknown
     rng = np.random.default_rng(0)
     drawn = rng.multivariate_normal(losses, covariance, DRAWS, check_valid="ignore", method="eigh")
-    if not reached and np.mean(drawn[:, -1] < drawn[:, -3]) < 1 - LEVEL:
+    # Sizes that lie close together differ by little more than their noise.
+    earlier = max(min(len(sizes) - 3, sizes.searchsorted(sizes[-1] / 4, "right") - 1), 0)
+    if not reached and np.mean(drawn[:, -1] < drawn[:, earlier]) < 1 - LEVEL:
         return Outlook.NOT_FALLING, unknown
     needed = Curve(sizes, losses, REACH).samples_for(goal, sizes[0])
     if np.isinf(needed):
@@ -160,7 +162,7 @@ def budget_text(needed: xr.Dataset) -> str:
         case Outlook.TOO_FEW_SIZES:
             return f"{cannot}: it needs three training sizes or more (`train_sizes` in the grid)."
         case Outlook.NOT_FALLING:
-            return f"{cannot}: over the last three sizes, it improves no more than chance would."
+            return f"{cannot}: over the largest sizes, it improves no more than chance would."
         case Outlook.OUT_OF_REACH:
             most = about(REACH * one["measured_to"])
             return f"{cannot}: it does not get there within {most} training samples."
@@ -174,6 +176,6 @@ def budget_text(needed: xr.Dataset) -> str:
     if one["outlook"] == Outlook.REACHED:
         return f"The {model} already reaches {goal}, with {labels}."
     return (
-        f"For {goal}, the {model} would need {labels}, against {one['labels_used']:,} now. "
+        f"For {goal}, the {model} would need {labels}, where this run used {one['labels_used']:,}. "
         "This extrapolates its learning curve."
     )

@@ -70,7 +70,7 @@ class Curve:
         """The fewest samples, from `start` up, that reach `loss`; infinite if out of reach."""
         if len(self.sizes) < 2 or np.isnan(loss + self.at(start)):
             return np.nan
-        samples = np.union1d(np.geomspace(start, self.end, 1500), self.sizes[self.sizes >= start])
+        samples = np.union1d(np.geomspace(start, self.end, 4000), self.sizes[self.sizes >= start])
         enough = self.at(samples) <= max(loss, TINY) * (1 + 1e-9)
         return float(samples[enough.argmax()].round()) if enough.any() else np.inf
 

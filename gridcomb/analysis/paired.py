@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from gridcomb.analysis.significance import LEVEL, flip_test, mcnemar
-from gridcomb.metrics.table import ERROR, Metric
+from gridcomb.metrics.table import ERROR, Metric, Predictions
 
 DRAWS = 4000
 SMALLEST_P = 1e-12  # the Fourier transform's rounding hides anything less
@@ -24,20 +24,30 @@ class Gain(NamedTuple):
     p_value: float
 
 
-def gain_of(ours: np.ndarray, theirs: np.ndarray, units: np.ndarray, metric: Metric) -> Gain:
+def gain_of(
+    ours: np.ndarray, theirs: np.ndarray, y: np.ndarray, units: np.ndarray, metric: Metric
+) -> Gain:
     """The 95% interval and two-sided test of `theirs` minus `ours`, which are losses."""
     if metric == ERROR:
         paired = Paired.of_samples(ours == 0, theirs == 0, units)
         return Gain(*paired.interval(), paired.p_value())
-    unit, leads = np.unique(units, return_inverse=True)[1], theirs - ours
-    # A dear mistake is rare, so the samples at hand may by chance hold no disagreement on one.
-    unseen = 0.0
+    unit, leads, unseen = np.unique(units, return_inverse=True)[1], theirs - ours, 0.0
+    sums = np.bincount(unit, leads)
     if metric.judges == "decisions":
-        dearest = np.ptp([ours, theirs]) if metric.name != "cost" else np.ptp(metric.costs)  # type: ignore[arg-type]
-        unseen = float(dearest) * len(unit) / (unit.max() + 1)
+        # A dear mistake is rare, so the samples may by chance hold no disagreement on one. Allow
+        # for two, each with as many samples as disagree together in a unit.
+        together = np.abs(sums).sum() / (np.abs(leads).sum() or 1)
+        together *= np.count_nonzero(leads) / max(np.count_nonzero(sums), 1)
+        unseen = np.sqrt(2) * _dearest_mistake(y, metric) * max(together, 1)
     margin = _quantile(unit) * np.hypot(standard_error(leads, unit), unseen / len(unit))
-    p = flip_test(np.bincount(unit, leads), unseen)
+    p = flip_test(sums, unseen)
     return Gain(leads.mean() - margin, leads.mean() + margin, float(p))
+
+
+def _dearest_mistake(y: np.ndarray, metric: Metric) -> float:
+    if metric.needs_costs and metric.costs is not None:
+        return float(np.ptp(metric.costs, axis=1).max())
+    return float(metric.losses(Predictions(np.full(len(y), -1), np.empty(0)), y).max())
 
 
 def loss_interval(

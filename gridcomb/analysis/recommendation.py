@@ -7,23 +7,20 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gridcomb.analysis.choice import CELL, CHOICES, leading_size, preferred, values_of
+from gridcomb.analysis.choice import CELL, leading_size, preferred
+from gridcomb.analysis.command import obstacle
 from gridcomb.analysis.contest import Contender, Contest
+from gridcomb.analysis.correction import corrected_p
 from gridcomb.analysis.curves import curves_of
 from gridcomb.analysis.gain import gains_of
 from gridcomb.analysis.outputs import pooled
-from gridcomb.analysis.significance import LEVEL, holm
+from gridcomb.analysis.significance import LEVEL
 from gridcomb.analysis.source import (
     ResultsOrRun,
-    Run,
     described,
     fact,
     metric_in,
-    own_outputs,
-    resampled,
 )
-
-DEFAULT_SHARE = 0.8  # of the level, kept for the default combination where the choice is not blind
 
 
 class Verdict(StrEnum):
@@ -53,18 +50,10 @@ def recommend(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     results, found = contest.results, gains_of(contest)
     kinds = [preferred(one) if one else "" for one in contest.choices]
     found["recommended"] = "train_size", kinds
-    p = found.p_value if is_blind(contest) else found.p_value * _multipliers(contest, found)
-    found["corrected_p"] = p.copy(data=holm(p.values.T).T)
-    useful = found.beats_guessing.transpose("train_size", "model").to_pandas()
+    found["corrected_p"] = corrected_p(contest, found)
+    each = [found.isel(train_size=k) for k in range(len(kinds))]
+    found["guessing"] = "train_size", [_guessing(at) for at in each]
     combined = found.score.sel(model="combination", drop=True)
-    found["guessing"] = (
-        "train_size",
-        [
-            bool(kind) and not (row["combination"] or row[kind])
-            for kind, (_, row) in zip(kinds, useful.iterrows(), strict=True)
-        ],
-    )
-    found["guessing"] &= found.score.notnull().any("model")
     sizes = [found.isel(train_size=k) for k in range(len(kinds))]
     found["verdict"] = "train_size", [_verdict(at).value for at in sizes]
     shown = (found.corrected_p < LEVEL) & (found.gain > 0) & ~found.verdict.isin(VOID)
@@ -91,7 +80,7 @@ def recommend(source: ResultsOrRun, **only: Any) -> xr.Dataset:
         found.assign(_classes(contest, model)),
         recommended="the model to use: the combination, the best member or the joint classifier",
         corrected_p="p_value after correction for the sizes, and for the choice if it is not blind",
-        guessing="neither the combination nor the recommended model is shown to beat guessing",
+        guessing="no model is shown to beat guessing",
         verdict="what the test set says of the chosen combination",
         beats="the combination is shown to beat this rival",
         single="the rival that is better on validation, given all the labels used",
@@ -101,61 +90,19 @@ def recommend(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     )
 
 
-def is_blind(contest: Contest) -> bool:
-    """Whether no test sample took part in the choice, as another fold's or repeat's validation."""
-    repeats = contest.results["repeat"].values.tolist()
-    if resampled(contest.results) or len(repeats) == 1:
-        return not resampled(contest.results)
-    if contest.run is None:
-        return False
-    first, *others = (contest.run.stored.test(repeat).rows for repeat in repeats)
-    return all(np.array_equal(first, rows) for rows in others)
-
-
-def _multipliers(contest: Contest, found: xr.Dataset) -> np.ndarray:
-    """Bonferroni's, with unequal shares of the level that are fixed before any score is seen.
-
-    The default combination keeps most of the level, and all other cells share the rest. Luck in
-    the choice of a rival flatters the rival, so it counts only against a claim that it is better.
-    """
-    from gridcomb.combiners.table import PREFERRED
-
-    results, factors = contest.results, np.ones(found.gain.shape)
-    axes = {dim: results[dim].values.tolist() for dim in ("classifier", *CHOICES)}
-    pools, ensembles = fact(results, "pools"), fact(results, "ensembles")
-    members = np.outer(
-        [len(pools[row]) for row in axes["classifier"]],
-        [len(ensembles[name]) for name in axes["ensemble"]],
-    )
-    rules = [axes["combiner"].index(name) for name in PREFERRED if name in axes["combiner"]]
-    for k, contenders in enumerate(contest.contenders):
-        if "combination" not in contenders:
-            continue
-        cells = np.isfinite(values_of(results, "validation_score")[:, :, k]).any(axis=0)
-        cells[:, :, ~results.trained.values, :-1] = False  # a fixed rule is the same at each size
-        default = np.zeros_like(cells)
-        largest = members == members[cells.any(axis=(2, 3))].max()
-        for rule in rules[:1]:
-            default[:, :, rule, -1] = cells[:, :, rule, -1] & largest
-        row, ensemble, rule, size = (
-            names.index(contenders["combination"].cell[dim]) for dim, names in axes.items()
-        )
-        is_default = default[row, ensemble, rule, size if results.trained[rule] else -1]
-        share = DEFAULT_SHARE if is_default else 1 - DEFAULT_SHARE
-        peers = default if is_default else cells & ~default
-        factors[k] = peers.sum() / (1 if peers.sum() == cells.sum() else share)
-        for j, rival in enumerate(("member", "joint")):
-            if found.gain.values[k, j] < 0:
-                known = np.isfinite(values_of(results, f"{rival}_validation_score")[:, :, k])
-                factors[k, j] = max(known.any(axis=0).sum(), members.max() if j == 0 else 1)
-    return factors
-
-
 def _single(found: xr.Dataset, losses: xr.DataArray) -> np.ndarray:
     """The rival that validation prefers at a training size equal to the labels used."""
     rivals = losses.sel(model=found.rival.values).fillna(1e100).values
     wanted, sizes = np.log1p(found.labels_used.values), np.log1p(found.train_size.values)
     return found.rival.values[np.argmin([np.interp(wanted, sizes, one) for one in rivals], axis=0)]
+
+
+def _guessing(at: xr.Dataset) -> bool:
+    """One of three tests may pass by luck, so a rival counts only if it is chosen or is better."""
+    if at.score.isnull().all():
+        return False
+    better = at.rival.values[((at.gain < 0) & (at.corrected_p < LEVEL)).values]
+    return not at.beats_guessing.sel(model=["combination", at.recommended.item(), *better]).any()
 
 
 def _verdict(at: xr.Dataset) -> Verdict:
@@ -202,21 +149,7 @@ def _facts(contest: Contest, model: Contender | None) -> dict[str, Any]:
         "repeats": len(model.cells) if model else 0,
         "cell": json.dumps(model.cell if model else None),
         "narrowed": int(narrowed),
-        "blind": int(is_blind(contest)),
+        "folds": results.attrs.get("folds", 1),  # format 1 does not say
         "folder": "" if run is None else run.store.address,
-        "not_exportable": _obstacle(run, model) if run is not None and model else "",
+        "not_exportable": obstacle(run, model) if run is not None and model else "",
     }
-
-
-def _obstacle(run: Run, model: Contender) -> str:
-    """Why no model file can hold it, if none can."""
-    rule = model.cell["combiner"]
-    if model.kind == "combination" and not run.index.rules[rule].builtin:
-        return f"the rule “{rule}” is your own code"
-    if own_outputs(run.results):
-        return "" if model.kind == "combination" else "it is your own model, which you have already"
-    for fit in {fit.classifier: fit for fit in run.fits_of(model.kind, model.cell)}.values():
-        built_in = fit.classifier in run.index.learners  # format 1 does not list them
-        if not built_in and run.store.read(run.key(model.cell, fit), "model")[0] is None:
-            return f"{fit.classifier} is a scikit-learn estimator, and model files hold no pickles"
-    return ""

@@ -36,7 +36,7 @@ class Scale(NamedTuple):
 
     def shown(self, values: Any) -> np.ndarray:
         """Each one `rounded`."""
-        return np.vectorize(self.rounded, otypes=[float])(np.asarray(values))
+        return np.reshape([self.rounded(one) for one in np.ravel(values)], np.shape(values))
 
     def _digits(self, value: float) -> int:
         return 2 if self.metric.percent or abs(value) >= 10 else 4

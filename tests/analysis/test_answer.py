@@ -12,7 +12,8 @@ from sklearn import metrics
 
 import gridcomb
 from gridcomb import analysis
-from gridcomb.analysis.answer import leading, quoted
+from gridcomb.analysis.answer import leading
+from gridcomb.analysis.command import quoted
 from gridcomb.analysis.recommendation import Verdict
 from gridcomb.cli import app
 from gridcomb.models.file import load_model
@@ -102,7 +103,7 @@ def test_the_answer_speaks_of_the_metric_asked_for(run_of, folder_of, capsys):
     assert (at.score_low < at.score)[:2].all() and (at.score < at.score_high)[:2].all()
     out = " ".join(shown(folder_of("rare_auc"), capsys).split())
     assert "its test AUC is 0." in out and "It has error " in out and "points" not in out
-    assert f"{ours:.4f}" in analysis.to_csv(analysis.gain_table(run)).replace(",", "000,")
+    assert analysis.gain_table(run)["combination, AUC"].iloc[-1] == round(ours, 4)
 
 
 def test_noise_yields_no_claimed_gain_under_folds(tmp_path):

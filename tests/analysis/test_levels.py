@@ -28,8 +28,8 @@ def losses(rng, metric, units, strengths, share=0.15):
 
 def alarms(metric, units, strengths=(1, 1), told=None, trials=TRIALS):
     rng, told = np.random.default_rng(0), units if told is None else told
-    each = (losses(rng, metric, units, strengths)[1:] for _ in range(trials))
-    return sum(gain_of(*pair, told, metric).p_value < 0.05 for pair in each)
+    each = (losses(rng, metric, units, strengths) for _ in range(trials))
+    return sum(gain_of(*pair, y, told, metric).p_value < 0.05 for y, *pair in each)
 
 
 @each_metric
@@ -48,15 +48,16 @@ def test_a_better_model_is_found(metric):
     assert alarms(metric, np.arange(600), (1.7, 1), trials=30) >= 27
 
 
-def test_a_lead_on_the_common_class_that_the_rare_one_pays_for_is_no_gain():
+@pytest.mark.parametrize("share", [0.15, 0.22, 0.3])
+def test_a_lead_on_the_common_class_that_the_rare_one_pays_for_is_no_gain(share):
     """With ten rare samples, the rival's lead on them is often not seen at all."""
     rng, metric, y = np.random.default_rng(0), METRICS["balanced-error"], np.arange(500) < 10
     false = 0
     for _ in range(TRIALS):
-        differ = rng.random(500) < 0.15
+        differ = rng.random(500) < share
         said = (Predictions(y ^ (differ & rare), None) for rare in (y, ~y))
         pair = (metric.losses(one, y.astype(int)) for one in said)
-        false += gain_of(*pair, np.arange(500), metric).p_value < 0.05
+        false += gain_of(*pair, y.astype(int), np.arange(500), metric).p_value < 0.05
     assert false <= MOST
 
 
@@ -89,5 +90,5 @@ def test_the_gain_in_auc_has_delongs_interval():
     lead = above[0] - above[1]
     error = np.sqrt(lead.mean(1).var(ddof=1) / 90 + lead.mean(0).var(ddof=1) / 210)
     pair = (METRICS["auc"].losses(Predictions(y, np.c_[1 - one, one]), y) for one in p)
-    found = gain_of(*pair, np.arange(300), METRICS["auc"])
+    found = gain_of(*pair, y, np.arange(300), METRICS["auc"])
     assert found[:2] == pytest.approx(lead.mean() + np.array([-1.96, 1.96]) * error, abs=5e-4)

@@ -57,6 +57,7 @@ def _scatter(ax: Axes, each: xr.Dataset, values: dict[str, np.ndarray]) -> pd.Da
     size, groups = 4 if len(table) > 30 else 6, table.groupby("classifier", sort=False)
     for (name, rows), look in zip(groups, style.series_styles(), strict=False):
         x, y = (rows[column] for column in values)
-        ax.plot(x, y, ls="", ms=size, mew=0, alpha=0.7, label=style.label(name), **look)
+        label = style.label(name) if len(groups) > 1 else None
+        ax.plot(x, y, ls="", ms=size, mew=0, alpha=0.7, label=label, **look)
     places = [d for d in ("ensemble", "classifier", "train_size", "repeat") if each.sizes[d] > 1]
     return table[[*places, *values]].rename(columns={"train_size": "training samples"})

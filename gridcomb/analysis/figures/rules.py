@@ -68,7 +68,7 @@ def plot_trained_against_fixed(source: ResultsOrRun, **only: Any) -> Chart:
     table = pd.DataFrame(scale.shown(lines).T, pd.Index(x, name=axis), names)
     table = table.dropna(axis=1, how="all")
     for (name, line), look in zip(table.items(), style.series_styles(), strict=False):
-        ax.plot(x, line, label=style.label(name), **look, **LINE)
+        ax.plot(x, line, label=style.label(name) if table.shape[1] > 1 else None, **look, **LINE)
     style.zero_line(ax)
     style.annotate(ax, "Trained against fixed rules", axis, f"lead, {scale.gain_unit}")
     style.legend(ax)

@@ -120,7 +120,7 @@ def _cautions(source: ResultsOrRun, results: xr.Dataset, found: xr.Dataset) -> l
     if run_of(source) is None:
         cautions.append(
             "Only the results were at hand, not each sample's outputs. So the intervals take test "
-            "samples as independent, even within a group, and guessing is taken as a blind guess."
+            "samples as independent, even within a group."
         )
     if (found.gain.notnull() & ~found.paired).any():
         cautions.append(

@@ -30,6 +30,7 @@ from gridcomb.errors import NotApplicable
 from gridcomb.text import printable
 
 MOST_CLASSIFIERS, MOST_SEARCHES, MOST_MISREAD, MOST_SUPPORTS = 12, 6, 24, 100
+LEAST_POINTS = 8  # fewer make no scatter plot
 
 
 class Sections:
@@ -115,7 +116,10 @@ class Sections:
             return None
         table = tables.members(self.member_scores, self.results)
         section = Section("members", "Members", tables=[table])
-        if self.meaningful and (diversity := gain_against_diversity(self.results)).cases > 2:
+        if (
+            self.meaningful
+            and (diversity := gain_against_diversity(self.results)).cases >= LEAST_POINTS
+        ):
             caption = "A mark for each set of members and size, under the rule chosen for it."
             section.pictures.append(Picture.of(ensembles.plot_members(self.results), caption))
             caption = "Members are diverse where they are wrong on different samples."
@@ -224,7 +228,9 @@ class Sections:
             ]
             section.tables[-1].shown = 5
             section.glyphs_caption = (
-                f"The first {len(images)} of {counted(count, 'misread image')}."
+                f"Of {counted(count, 'misread image')}, the first {len(images)}."
+                if count > len(images)
+                else "The misread images."
             )
         return section
 
