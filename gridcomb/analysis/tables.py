@@ -13,7 +13,7 @@ from gridcomb.analysis.text import NAMES, Scale
 from gridcomb.text import inert
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&$~]")
-_LATEX = str.maketrans(
+LATEX = str.maketrans(
     {c: "\\" + c for c in "&%$#_{}"}
     | {c: f"{{{c}}}" for c in "[]*"}  # or the row above's \\ would take them as its own
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -83,7 +83,7 @@ def to_markdown(frame: pd.DataFrame) -> str:
 
 def to_latex(frame: pd.DataFrame) -> str:
     """A `tabular` for the booktabs package, with fractions to four significant digits."""
-    texts, numeric = _texts(frame, lambda text: text.translate(_LATEX))
+    texts, numeric = _texts(frame, lambda text: text.translate(LATEX))
     header, *rows = (" & ".join(row) + r" \\" for row in texts)
     columns = "".join("r" if right else "l" for right in numeric)
     lines = rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows
