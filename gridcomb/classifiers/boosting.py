@@ -94,7 +94,7 @@ class _Booster:
         self.X, self.y = np.ascontiguousarray(training.X, np.float32), training.y.astype(np.intp)
         self.rows, self.weights = np.arange(len(self.y)), training.row_weights()
         self.options, self.rng = options, np.random.default_rng([training.seed, fold])
-        self.bias = log_priors(training)
+        self.bias = np.logaddexp(log_priors(training), np.log(0.1 / len(self.y)))
         self.logits = np.tile(self.bias, (len(self.y), 1))
         self.estimator = DecisionTreeRegressor(
             max_leaf_nodes=_leaves(options, len(self.y), training.n_classes),

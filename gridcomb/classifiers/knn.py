@@ -8,6 +8,7 @@ from pydantic import Field
 from gridcomb.checking import require, require_floats, require_indices
 from gridcomb.classifiers.base import Classifier, Cost, Size, Validated, validating_type
 from gridcomb.classifiers.distances import as_columns, in_tiles, manhattan
+from gridcomb.classifiers.probabilities import brier
 from gridcomb.classifiers.training import Training
 from gridcomb.jit import compiled
 from gridcomb.options import Options
@@ -84,13 +85,10 @@ def _validate(training: Training, options: NeighboursOptions, threads: int) -> V
     model = _stored(training, max(counts))
     nearest = model.nearest(training.X_val, None if training.folds is None else training.units())
 
-    def brier(k: int) -> float:
-        misses = replace(model, k=k).vote(nearest)
-        misses[np.arange(len(misses)), training.y_val] -= 1
-        losses = np.square(misses).sum(axis=1)
-        return losses.sum() if training.weights_val is None else losses @ training.weights_val
+    def loss(k: int) -> float:
+        return brier(replace(model, k=k).vote(nearest), training.y_val, training.weights_val)
 
-    best = replace(model, k=min(counts, key=brier))
+    best = replace(model, k=min(counts, key=loss))
     return Validated(best, best.vote(nearest))
 
 

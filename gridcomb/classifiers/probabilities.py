@@ -30,6 +30,13 @@ def log_loss(profiles: np.ndarray, y: np.ndarray, weights: np.ndarray | None) ->
     return float((losses * weights).sum() / (weights.sum() or 1))
 
 
+def brier(profiles: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> float:
+    """The weighted sum of squared errors. It overwrites `profiles`."""
+    profiles[np.arange(len(y)), y] -= 1
+    squares = np.square(profiles, out=profiles)
+    return float((squares if weights is None else weights @ squares).sum(dtype=float))
+
+
 def validation_loss(profiles: np.ndarray, training: Training) -> float:
     """That of the profiles of the first validation rows."""
     rows = slice(len(profiles))

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from gridcomb.classifiers.mlp import MLPOptions, fit_mlp
+from gridcomb.classifiers.mlp import MLPOptions, _Descent, fit_mlp
 from gridcomb.classifiers.table import (
     CLASSIFIERS,
     learner,
@@ -158,3 +158,25 @@ def test_copies_are_bagged_where_nothing_else_tells_them_apart(settings, resampl
 def test_a_wrong_type_is_refused_before_any_fit(base, settings, message):
     with pytest.raises(InputError, match=message):
         learner(base, **settings)
+
+
+@pytest.mark.parametrize("activation", ["tanh", "logistic"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_several_hidden_layers_predict_as_scikit_learns(activation, classes):
+    training = task(90, classes)
+    options = learner("mlp", hidden=[8, 5, 4], activation=activation).options
+    descent = _Descent(training, options, training.X.shape[1])
+    network = descent.advance()
+    network.check(classes)
+    expected = descent.model.predict_proba(training.X.astype(np.float32))
+    assert network.profiles(training.X) == pytest.approx(expected, abs=1e-5)
+    with pytest.raises(InputError, match="deeper"):
+        replace(network, deeper=network.deeper[::-1]).check(classes)
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_the_network_learns_from_few_wide_rows(refit):
+    y = np.arange(140) % 2
+    X = np.random.default_rng(0).normal(size=(140, 5000)) + 0.3 * (y[:, None] - 0.5)
+    network = fit_mlp(Training.held_out(X[:40], y[:40], 2, 0), MLPOptions(), refit)
+    assert np.mean(network.profiles(X[40:]).argmax(axis=1) == y[40:]) > 0.95
