@@ -5,7 +5,7 @@ import xarray as xr
 
 from gridcomb.analysis.comparison.answer import omnibus
 from gridcomb.analysis.comparison.tables import Numbers, against, ordered
-from gridcomb.analysis.tables import _LATEX
+from gridcomb.analysis.tables import LATEX
 from gridcomb.analysis.text import BLANK, capitalised, p_number
 from gridcomb.text import printable
 
@@ -66,4 +66,4 @@ def _number(text: str) -> str:
 
 
 def _text(name: object) -> str:
-    return printable(name).translate(_LATEX)
+    return printable(name).translate(LATEX)
