@@ -136,7 +136,8 @@ def _depends(options: CascadeOptions) -> Any:
 
 def _cost(options: CascadeOptions, size: Size) -> Cost:
     svm = size.n_classes * search_seconds(size.rows, 300)
-    return Cost(MLP.cost(options, size).seconds + svm, memory=1.5 * MEMORY)
+    networks = MLP.cost(MLP.options, size).seconds
+    return Cost(networks + svm, memory=1.5 * MEMORY)
 
 
 CASCADE = ClassifierType(
