@@ -1,6 +1,6 @@
 """How a fit's time and memory grow with the samples; one thread, default settings.
 
-python -m tests.benchmarks.growth [SAMPLES ...]
+python -m tests.benchmarks.growth [SAMPLES ...] [TYPE ...]
 
 The samples are MNIST's training digits and distorted copies of them, as 169 features. The task
 is 8 against the rest, so an SVM is one machine's search; all ten take about ten times as long.
@@ -20,7 +20,7 @@ from tests.benchmarks.inputs import mnist
 from tests.benchmarks.measure import apart, header, peak_megabytes, row, timed
 
 ORIGINALS, VALIDATION = 50_000, 5_000
-TYPES = ("mlp", "svm-linear", "svm-rbf")
+TYPES = ("mlp", "svm-linear", "svm-rbf", "svm", "svm-approximate")
 
 
 def fit(name, folder, samples):
@@ -33,8 +33,9 @@ def fit(name, folder, samples):
     return f"{seconds:.1f} s, {peak_megabytes():,.0f} MB, {100 * wrong.mean():.2f}%"
 
 
-def main(*sizes):
-    sizes = [int(size) for size in sizes] or [5_000, 50_000, 500_000]
+def main(*words):
+    types = [word for word in words if not word.isdigit()] or TYPES
+    sizes = [int(word) for word in words if word.isdigit()] or [5_000, 50_000, 500_000]
     images, y, rng = mnist().images[:60_000], mnist().y[:60_000], np.random.default_rng(0)
     y = (y == 8).astype(int)
     features, copies = Features().fit(images[:ORIGINALS]), -(-max(sizes) // ORIGINALS)
@@ -53,7 +54,7 @@ def main(*sizes):
     with TemporaryDirectory() as folder:
         for k, array in enumerate(arrays):
             np.save(Path(folder, f"{k}.npy"), array)
-        for name in TYPES:
+        for name in types:
             row(name, *(apart(fit, name, Path(folder), size) for size in sizes))
 
 

@@ -1,6 +1,6 @@
-"""The three searches, and scikit-learn's grid search, on one split of three data sets.
+"""The four searches, and scikit-learn's grid search, on one split of three data sets.
 
-python -m tests.benchmarks.searches [TRAINING_ROWS]
+python -m tests.benchmarks.searches [TRAINING_ROWS [dna | optdigits | letter ...]]
 """
 
 import sys
@@ -19,7 +19,14 @@ from tests.benchmarks.measure import timed
 from tests.public_data import DATA
 
 HSU = {"gamma": 2.0 ** np.arange(-10, 5), "C": 2.0 ** np.arange(-2, 13)}
-CONTENDERS = [{}, {"sharing": "shared"}, {"search": "rifkin"}, {"search": "hsu"}]
+CONTENDERS = [
+    {},
+    {"search": "thesis"},
+    {"search": "thesis", "sharing": "shared"},
+    {"search": "thesis", "loss": "errors", "step_rule": "plain"},
+    {"search": "rifkin"},
+    {"search": "hsu"},
+]
 
 
 def dna():
@@ -68,19 +75,22 @@ def compare(name, X, y, Z, z):
 
 
 @one_blas_thread()
-def main(rows=2000):
-    SVM().fit(np.eye(6), np.arange(6) % 3).predict(np.eye(6))  # loads the compiled loops
+def main(rows=2000, *names):
+    rows = int(rows)
+    for search in "halving", "thesis":  # loads the compiled loops
+        SVM(search=search).fit(np.eye(6), np.arange(6) % 3).predict(np.eye(6))
     print(
         f"{rows:,} training rows and each set's own test rows, one thread. Fits are binary machines"
     )
     print("tried, pilots aside; p is an exact McNemar test against GridSearchCV.\n")
     print("| Data | Search | Fits | Seconds | Speed-up | Test error | p |")
     print("|---|---|--:|--:|--:|--:|--:|")
-    for read in dna, optdigits, letter:
-        X, y, Z, z = read()
+    sets = {read.__name__: read for read in (dna, optdigits, letter)}
+    for name in names or sets:
+        X, y, Z, z = sets[name]()
         some = stratified_order(y, 0)[:rows]
-        compare(read.__name__, X[some], y[some], Z, z)
+        compare(name, X[some], y[some], Z, z)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -1,10 +1,13 @@
 """`svm_path`, and one `SVM` at fixed parameters, beside their peers; one thread each.
 
 python -m tests.benchmarks.svm [path | fixed] [CASE ...], with cases like mnist-23:10000
+
+ThunderSVM runs where it is installed and the rows are at most 10,000.
 """
 
 import sys
 from functools import partial
+from importlib.util import find_spec
 from statistics import geometric_mean
 
 import numpy as np
@@ -35,6 +38,10 @@ def peer(name, sigma, C):
         from sklearn.svm import SVC
 
         return SVC(C=C, gamma=0.5 / sigma**2, cache_size=1000)
+    if name == "thundersvm":
+        from thundersvm import SVC
+
+        return SVC(C=C, gamma=0.5 / sigma**2, max_mem_size=2000, n_jobs=1)
     from sklearnex.svm import SVC
 
     return SVC(C=C, gamma=0.5 / sigma**2, cache_size=1000, n_jobs=1)
@@ -90,7 +97,7 @@ def load(case):
 
 def path(cases):
     print("Ten candidates. A peer is left out where it needs minutes, or a 20 GB matrix.\n")
-    peers = "intelex", "SVC", "precomputed"
+    peers = "intelex", "SVC", "precomputed", "thundersvm"
     header("Case", "gridcomb, s", *peers, "MB: ours, intelex", "Error, %: both", "Difference")
     ratios = {}
     for case in cases:
@@ -99,6 +106,7 @@ def path(cases):
         left_out = {
             "SVC": len(X) * X.size > 5e11 or X.shape == (10_000, 784),
             "precomputed": len(X) > 10_000,
+            "thundersvm": len(X) > 10_000 or not find_spec("thundersvm"),
         }
         sides = ["gridcomb", *(name for name in peers if not left_out.get(name))]
         found = {side: apart(measure, path_by, side, X, y, Z) for side in sides}
