@@ -102,7 +102,7 @@ class Bench:
 def _finished(plan: Plan, store: Store) -> xr.Dataset | None:
     if INDEX not in store.names() or (index := Index.read(store)).artifacts != plan.index.artifacts:
         return None
-    results = current_results(store, index)
+    results = current_results(store, index.recipe)
     return None if results is None or len(results.attrs["failures"]) else results
 
 

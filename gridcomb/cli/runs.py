@@ -63,8 +63,8 @@ def run(
     from gridcomb.grid import PRELOAD
 
     launch = launcher(None, workers, cluster, head_start=PRELOAD)  # workers import meanwhile
-    from gridcomb.grid.runner import prepare, run_plan, save_grid
-    from gridcomb.grid.suite import Suite, run_suite
+    from gridcomb.grid.runner import prepare, run_plan, run_suite, save_grid
+    from gridcomb.grid.suite import Suite
 
     given = reading(test, label, groups, header, ignore, keep, image_shape, sheet)
     grid, from_data = _grid(source, given)
@@ -107,10 +107,10 @@ def plan(
     from gridcomb.grid.suite import Suite
 
     if isinstance(grid, Suite):
-        plans = grid.prepare(out, data)[2]
+        plans = grid.prepare(out, data, trial=True)[2]
         print(f"{len(plans):,} data sets")
     else:
-        study, plan, store = prepare(grid, out, data)
+        study, plan, store = prepare(grid, out, data, trial=True)
         note(study.dataset.summary)
         print_cells(study)
         plans = {store: plan}
@@ -199,7 +199,6 @@ def _grid(source: str, given: dict[str, Any]) -> tuple["Grid | Suite", bool]:
 def _finish(folder: str, results: "xr.Dataset", kept: bool = True) -> None:
     from gridcomb.cli.gain_table import print_gain
 
-    if "dataset" not in results.dims:
-        print_gain(folder, results, kept=kept)
+    print_gain(folder, results, kept=kept)
     if results.attrs["failures"] or results.attrs["missing"]:
         raise Exit(1)

@@ -17,11 +17,12 @@ from gridcomb.grid.matching import check_order, columns_of
 from gridcomb.grid.plan.given import plan_given
 from gridcomb.grid.plan.graph import WORKER_BYTES, Plan
 from gridcomb.grid.rules import resolve_rules
-from gridcomb.grid.runner import checked_store, run_plan
+from gridcomb.grid.runner import run_plan
 from gridcomb.grid.spec import Axes
 from gridcomb.metrics.table import check_metric, metric_for
 from gridcomb.runs.blend import check_targets, write_predictions, write_weights
 from gridcomb.runs.run import Run
+from gridcomb.store.index import checked_store
 
 if TYPE_CHECKING:
     import xarray as xr

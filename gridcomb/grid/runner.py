@@ -11,17 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 from gridcomb.blas import one_blas_thread
 from gridcomb.cluster.launch import Launch, Work, launcher
-from gridcomb.errors import InputError
 from gridcomb.grid import PRELOAD, inputs
 from gridcomb.grid.execute import Failure, execute
 from gridcomb.grid.plan.expand import expand
 from gridcomb.grid.plan.graph import Plan, Task
 from gridcomb.grid.spec import Grid, GridSource
 from gridcomb.grid.study import Study, study_of
+from gridcomb.grid.suite import Suite
 from gridcomb.runs.results import current_results, save_results
 from gridcomb.runs.scoring import score
-from gridcomb.store.folder import Damaged, Store
-from gridcomb.store.index import Index, NewerFormat
+from gridcomb.runs.suite import SuiteIndex
+from gridcomb.store.folder import RESULTS, Store
+from gridcomb.store.index import checked_store
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -46,7 +47,7 @@ def run(
     metric: str | None = None,
     costs: Any = None,
 ) -> "xr.Dataset":
-    """Run a grid, or resume it, and return its results.
+    """Run a grid or a suite, or resume it, and return its results.
 
     Parameters
     ----------
@@ -61,17 +62,22 @@ def run(
 
     A cell that fails is logged and NaN; `attrs["failures"]` lists the causes.
     """
-    grid = Grid.of(grid).with_metric(metric, costs)
+    asked = (Suite.of(grid) or Grid.of(grid)).with_metric(metric, costs)
     launch = launcher(client, workers, cluster)
-    _, plan, store = prepare(grid, out, data)
-    return run_plan(plan, store, launch, sys.stderr.isatty() if progress is None else progress)
+    shown = sys.stderr.isatty() if progress is None else progress
+    if isinstance(asked, Suite):
+        return run_suite(*asked.prepare(out, data), launch, shown)
+    _, plan, store = prepare(asked, out, data)
+    return run_plan(plan, store, launch, shown)
 
 
-def prepare(grid: Grid, out: Place | None, data: Place | None) -> tuple[Study, Plan, Store]:
-    """Check everything, and write nothing."""
+def prepare(
+    grid: Grid, out: Place | None, data: Place | None, trial: bool = False
+) -> tuple[Study, Plan, Store]:
+    """Check everything, and write nothing. With `trial`, small fits sharpen the estimates."""
     store = checked_store(Path("runs", grid.name) if out is None else out)
     study = study_of(grid, None if data is None else Path(data))
-    return study, expand(study), store
+    return study, expand(study, trial), store
 
 
 def save_grid(grid: Grid, plan: Plan, store: Store) -> str:
@@ -85,16 +91,28 @@ def save_grid(grid: Grid, plan: Plan, store: Store) -> str:
     return f"{store.address}/{name}"
 
 
-def checked_store(out: Place) -> Store:
-    store = Store(out)
-    store.check_ours()
-    try:
-        Index.read(store)
-    except NewerFormat:
-        raise
-    except InputError:  # a new run, or an index that is about to be rebuilt
-        pass
-    return store
+def run_suite(
+    store: Store, index: SuiteIndex, plans: dict[Store, Plan], launch: Launch, progress: bool
+) -> "xr.Dataset":
+    index.write(store)
+    refusals = sum(bool(entry.refusal) for entry in index.sets.values())
+    saved = current_results(store, index.recipe)
+    if (
+        saved is not None
+        and len(saved.attrs["failures"]) == refusals
+        and all(map(_whole, plans.items()))
+    ):
+        fits = sum(len(plan.fits()) for plan in plans.values())
+        return saved.assign_attrs(fits_computed=0, fits_reused=fits)
+    names = [name for name, entry in index.sets.items() if not entry.refusal]
+    results = index.results(dict(zip(names, run_plans(plans, launch, progress), strict=True)))
+    save_results(store, results)
+    return results
+
+
+def _whole(run: tuple[Store, Plan]) -> bool:
+    store, plan = run
+    return RESULTS in store.names() and plan.pending(store.survey()) == ([], [])
 
 
 def run_plan(plan: Plan, store: Store, launch: Launch, progress: bool) -> "xr.Dataset":
@@ -159,21 +177,16 @@ class _Run:
         """Score the run. False if another round must first rebuild what was found damaged."""
         if not last and any(failure.damaged for failure in self.failures.values()):
             return False
-        results = None if self.computed else current_results(self.store, self.plan.index)
+        results = None if self.computed else current_results(self.store, self.plan.index.recipe)
         if results is None or len(results.attrs["failures"]):
-            try:
-                results = score(self.store, self.plan.index, set(self.failures))
-            except Damaged:
-                if last:
-                    raise
-                for key in self.store.keys():  # noqa: SIM118  (find the rest of it in this round)
-                    self.store.intact(key)
-                return False
+            results = score(self.store, self.plan.index, set(self.failures))
         self.results = results
         return not results.attrs["missing"]
 
     def save(self) -> "xr.Dataset":
-        fits = self.plan.fits() - self.plan.given.keys()
+        fits = {
+            self.plan.fitted_by.get(key, key) for key in self.plan.fits() - self.plan.given.keys()
+        }
         messages = sorted({failure.message for failure in self.failures.values()})
         self.results.attrs |= {
             "fits_computed": len((fits & self.computed) - self.failures.keys()),

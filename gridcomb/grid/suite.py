@@ -6,21 +6,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from glob import escape, glob
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from gridcomb.cluster.launch import Launch
 from gridcomb.errors import InputError, RunError, about
+from gridcomb.grid.plan.expand import expand
 from gridcomb.grid.plan.graph import Plan
-from gridcomb.grid.runner import prepare, run_plans
 from gridcomb.grid.spec import Grid, GridSource, grid_file
-from gridcomb.grid.study import check_names
+from gridcomb.grid.study import check_names, study_of
 from gridcomb.options import read_toml
-from gridcomb.runs.results import current_results, save_results
 from gridcomb.runs.suite import SUITE, SuiteEntry, SuiteIndex, store_of_set
 from gridcomb.store.folder import LITTER, RESULTS, Store
-
-if TYPE_CHECKING:
-    import xarray as xr
+from gridcomb.store.index import checked_store
 
 SHARES = [0.1, 0.3, 1.0]
 MAX_SETS = 10_000
@@ -61,7 +57,10 @@ class Suite:
         )
 
     def prepare(
-        self, out: str | os.PathLike[str] | None, data: str | os.PathLike[str] | None
+        self,
+        out: str | os.PathLike[str] | None,
+        data: str | os.PathLike[str] | None,
+        trial: bool = False,
     ) -> tuple[Store, SuiteIndex, dict[Store, Plan]]:
         """Plan every set that can be planned, and write nothing."""
         store = Store(Path("runs", self.name) if out is None else out)
@@ -77,7 +76,8 @@ class Suite:
         index, plans = SuiteIndex(name=self.name, sizes=sizes, sets={}), {}
         for name, grid in self.grids.items():
             try:
-                study, plan, own = prepare(grid, store_of_set(store, name).address, data)
+                own = checked_store(store_of_set(store, name).address)
+                plan = expand(study := study_of(grid, None if data is None else Path(data)), trial)
             except (InputError, RunError) as error:
                 index.sets[name] = SuiteEntry(refusal=str(error))
                 continue
@@ -89,30 +89,6 @@ class Suite:
             if entry.refusal:
                 logger.error("%s is left out: %s", name, entry.refusal)
         return store, index, plans
-
-
-def run_suite(
-    store: Store, index: SuiteIndex, plans: dict[Store, Plan], launch: Launch, progress: bool
-) -> "xr.Dataset":
-    index.write(store)
-    refusals = sum(bool(entry.refusal) for entry in index.sets.values())
-    saved = current_results(store, index.recipe)
-    if (
-        saved is not None
-        and len(saved.attrs["failures"]) == refusals
-        and all(map(_whole, plans.items()))
-    ):
-        fits = sum(len(plan.fits()) for plan in plans.values())
-        return saved.assign_attrs(fits_computed=0, fits_reused=fits)
-    names = [name for name, entry in index.sets.items() if not entry.refusal]
-    results = index.results(dict(zip(names, run_plans(plans, launch, progress), strict=True)))
-    save_results(store, results)
-    return results
-
-
-def _whole(run: tuple[Store, Plan]) -> bool:
-    store, plan = run
-    return RESULTS in store.names() and plan.pending(store.survey()) == ([], [])
 
 
 def _sets(table: Any, folder: Path) -> dict[str, dict[str, Any]]:

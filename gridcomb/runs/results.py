@@ -50,10 +50,10 @@ def _open_suite(store: Store) -> "xr.Dataset":
     return index.results(each)
 
 
-def current_results(store: Store, recipe: Any) -> "xr.Dataset | None":
+def current_results(store: Store, recipe: str) -> "xr.Dataset | None":
     """The saved results, if they are whole and belong to this grid."""
     results = _load(store)
-    if results is None or results.attrs["recipe"] != getattr(recipe, "recipe", recipe):
+    if results is None or results.attrs["recipe"] != recipe:
         return None
     return None if results.attrs["missing"] else results
 

@@ -164,7 +164,7 @@ class _Scorer:
             else:
                 values["best_member"][where] = fit.name_in(cell.classifier)
                 values["best_member_inputs"][where] = fit.inputs
-        if self.stored.test(cell.repeat).y.min() < 0:  # no test labels
+        if rivals and self.stored.test(cell.repeat).y.min() < 0:  # no test labels
             rivals = {}
         if "best_member" in rivals:
             said = np.stack([fits[fit].given.test for fit in roster.members], axis=1)
@@ -181,7 +181,8 @@ class _Scorer:
         self, cell: Cell, ensemble: tuple[int, ...], batch: Batch, rivals: dict[str, Outcome]
     ) -> Combined | None:
         sizes = np.array([self.at["combiner_size"][size] for size in batch.sizes])[:, None]
-        found = self._read(batch.keys, lambda: self.stored.combined(cell.repeat, batch))
+        keys = [*batch.keys, *self.index.splits[cell.repeat]]
+        found = self._read(keys, lambda: self.stored.combined(cell.repeat, batch))
         names = batch.combiners if found is None else found.names
         where: Any = *ensemble, np.array([self.at["combiner"][n] for n in names], int), sizes
         if found is None:

@@ -83,8 +83,9 @@ class Stored:
         return Single(outcome(given), outcome(calibrated), counts)
 
     def combined(self, repeat: int, batch: Batch) -> Combined:
+        y = self.test(repeat).y  # outcomes are of no use without it
         if self.index.format_version == 1:
-            found = format1.batch(self.store, batch.keys, self.splits(repeat), self.test(repeat).y)
+            found = format1.batch(self.store, batch.keys, self.splits(repeat), y)
         else:
             fields = "applicable", "outcomes", "weights", "counts", "seconds"
             found = self.store.read(batch.keys[0], *fields)

@@ -3,6 +3,7 @@
 It is written before work starts, so that an unfinished run can be opened for what it has.
 """
 
+import os
 from contextlib import suppress
 from hashlib import sha256
 from typing import Any, NamedTuple, Self
@@ -140,3 +141,16 @@ def check_format(version: int, where: str) -> None:
         raise NewerFormat(
             f"{where} has format {version}, from a newer gridcomb; upgrade to open it"
         )
+
+
+def checked_store(out: str | os.PathLike[str]) -> Store:
+    """A folder that is empty, or that holds a run which this version may add to."""
+    store = Store(out)
+    store.check_ours()
+    try:
+        Index.read(store)
+    except NewerFormat:
+        raise
+    except InputError:  # a new run, or an index that is about to be rebuilt
+        pass
+    return store

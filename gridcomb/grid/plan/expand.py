@@ -19,6 +19,7 @@ from gridcomb.grid.inputs import Subset
 from gridcomb.grid.plan.cells import CellPlanner, Fold
 from gridcomb.grid.plan.fits import add_fit, recipe_of
 from gridcomb.grid.plan.graph import Job, Plan, Task
+from gridcomb.grid.plan.trial import hardness
 from gridcomb.grid.study import Study, seed_of
 from gridcomb.metrics.table import Metric
 from gridcomb.models.member import Draw, offered
@@ -36,8 +37,8 @@ class _Table(NamedTuple):
     learnt: str  # a key of its rows outside a given test set
 
 
-def expand(study: Study) -> Plan:
-    return _Expansion(study).plan
+def expand(study: Study, trial: bool = False) -> Plan:
+    return _Expansion(study, trial).plan
 
 
 def attributes_of(
@@ -76,7 +77,7 @@ def _settings(learner: Learner) -> dict[str, Any]:
 
 
 class _Expansion:
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, trial: bool) -> None:
         self.study, grid, dataset = study, study.grid, study.dataset
         self.index = index = Index(
             attributes=attributes_of(
@@ -106,6 +107,11 @@ class _Expansion:
         plan.own_code += [one for one in study.features.values() if not is_builtin(one)]
         self._give_data()
         self._list_rosters()
+        self.hardness = {
+            fit: hardness(study, study.types[fit.classifier], index.inputs[fit.inputs])
+            for fit, copy in self.copy.items()
+            if trial and copy <= 1
+        }
         self.cells = CellPlanner(plan, study.rules, dataset.y, len(dataset.classes))
         for repeat in range(len(study.splits)):
             for size in study.sizes:
@@ -201,7 +207,12 @@ class _Expansion:
             recipe, keys[fit] = self.recipes[fit.classifier], []
             for subset, split in zip(each, splits, strict=True):
                 rows = size, subset.draw.validation_rows, len(split.test)
-                shape = columns, subset.draw.n_classes, study.grid.grid.cross_validation or 1
+                shape = (
+                    columns,
+                    subset.draw.n_classes,
+                    study.grid.grid.cross_validation or 1,
+                    self.hardness.get(fit),
+                )
                 keys[fit].append(
                     add_fit(self.plan, label, subset, learner, recipe, Size(*rows, *shape))
                 )
