@@ -73,6 +73,7 @@ def train(
     check_writable(model)
     scopes = _scoped(settings or [])
     own = scopes.pop("", {})
+    distortions = 0 if classifier == "cascade" else own.pop("distortions", 0)  # it has its own
     learner = training.storable_learner(classifier or (training.SVM if own else training.AUTO), own)
     given = {"name" if _is_named(data) else "train": data}
     given |= options.reading(test, label, groups, header, ignore, keep, image_shape, sheet)
@@ -86,6 +87,7 @@ def train(
         metric or ("error" if costs is None else "cost"),
         options.parse_costs(costs),
         training.held_out_by(spec),
+        distortions,
     )
     dataset = load(spec, folder)
     _say([dataset.summary, *dataset.notes])

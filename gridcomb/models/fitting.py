@@ -31,6 +31,7 @@ class MemberPlan(NamedTuple):
     seed: int
     resampled: bool = False
     subspace: float = 1.0
+    distortions: int = 0
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,9 @@ class Pool:
         counts = len(split.train), len(split.validation), len(dataset.classes)
 
         @lru_cache(KEPT_INPUTS)
-        def prepared(names: tuple[str, ...], seed: int, resampled: bool, share: float) -> Prepared:
+        def prepared(names: tuple[str, ...], *drawing: Any) -> Prepared:
             own = [sets[name] for name in names], [tables[name] for name in names]
-            return prepare(*own, split, Draw(*counts, seed, resampled, share), weights)
+            return prepare(*own, split, Draw(*counts, *drawing), weights, dataset.images)
 
         self.plans, self.workers, self._cached = plans, workers, prepared
         tasks: dict[Hashable, _Task] = {}
@@ -81,7 +82,7 @@ class Pool:
         """What a rule needs beside the profiles, on the validation rows."""
         if need is None:
             return {}
-        inputs = [self._prepared(plan).training.X_val for plan in self.plans]
+        inputs = [self._prepared(plan).X_val for plan in self.plans]
         return extra_for(need, self.members, inputs, self._pairs)
 
     def fitted(self, places: Sequence[int]) -> list[Member]:
@@ -107,7 +108,7 @@ class Pool:
         return [results[place] for place in places]
 
     def _prepared(self, plan: MemberPlan) -> Prepared:
-        return self._cached(plan.sets, plan.seed, plan.resampled, plan.subspace)
+        return self._cached(plan.sets, plan.seed, plan.resampled, plan.subspace, plan.distortions)
 
     def _size(self, plan: MemberPlan) -> Size:
         training = self._prepared(plan).training
@@ -124,11 +125,11 @@ class Pool:
             return step.function(rows, learner.options, *step.arguments, *earlier)
 
         def finish(*results: Any) -> tuple[Member, Validated]:
-            training, inputs = self._prepared(plan)
-            validated = learner.finish(
-                training, results, max(1, self.workers.threads // len(self.plans))
+            prepared = self._prepared(plan)
+            validated = prepared.finish(
+                learner, results, max(1, self.workers.threads // len(self.plans))
             )
-            return Member(list(plan.sets), inputs, validated.classifier), validated
+            return Member(list(plan.sets), prepared.inputs, validated.classifier), validated
 
         def add(step: Step) -> Hashable:
             label, needs = f"{plan.name}, {step.label}", tuple(map(add, step.needs))

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gridcomb.classifiers.base import Validated
 from gridcomb.classifiers.table import Learner
 from gridcomb.classifiers.training import Training, take
 from gridcomb.combiners.combiner import Extra
 from gridcomb.combiners.pairwise import Pairs
 from gridcomb.features.inputs import Inputs, fit_inputs
 from gridcomb.features.sets import FeatureSet
+from gridcomb.models.distorting import with_distortions
 from gridcomb.packing import packable
 from gridcomb.splitting import Split
 
@@ -40,11 +42,22 @@ class Draw(NamedTuple):
     seed: int
     resampled: bool = False
     subspace: float = 1.0
+    distortions: int = 0  # bent copies of each training image
 
 
 class Prepared(NamedTuple):
     training: Training
     inputs: Inputs
+    judged: int  # validation rows; under folds, distorted copies follow them
+
+    @property
+    def X_val(self) -> np.ndarray:
+        return take(self.training.X_val, slice(self.judged))
+
+    def finish(self, learner: Learner, results: Sequence[Any], threads: int = 1) -> Validated:
+        """As `Learner.finish`, with outputs for the real validation rows alone."""
+        classifier, profiles, pairs = learner.finish(self.training, results, threads)
+        return Validated(classifier, profiles[: self.judged], take(pairs, slice(self.judged)))
 
 
 def prepare(
@@ -53,8 +66,9 @@ def prepare(
     split: Split,
     draw: Draw,
     weights: np.ndarray | None = None,
+    images: np.ndarray | None = None,
 ) -> Prepared:
-    """`tables` and `weights` hold all rows of the data. Encoders learn from training rows."""
+    """`tables`, `weights` and `images` hold all rows. Encoders learn from real training rows."""
     first, held = slice(draw.rows), slice(draw.validation_rows)
     rows, y = split.train[first], split.y_train[first]
     groups = take(split.train_groups, first)
@@ -70,7 +84,11 @@ def prepare(
     groups = None if folds is None else take(split.groups, first)
     both = take(weights, rows), take(weights, split.validation[held])
     training = Training(X, y, X_val, y_val, draw.n_classes, draw.seed, folds, groups, *both)
-    return Prepared(training, inputs)
+    if draw.distortions:
+        training = with_distortions(
+            training, inputs, sets, raw, take(images, rows), draw.distortions
+        )
+    return Prepared(training, inputs, len(y_val))
 
 
 def extra_for(

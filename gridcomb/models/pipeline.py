@@ -64,7 +64,7 @@ def model_split(
         spec = DataSpec(name=dataset.where, validation=held_out or HELD_OUT)
         return training_split(dataset, spec, seed)
     # The rows' values set their order, so that the model is the same however they were sorted.
-    values = [*dataset.views.values()] if dataset.images is None else [dataset.images]
+    values = [one for one in (dataset.images, *dataset.views.values()) if one is not None]
     rows, none = np.lexsort((dataset.y[rows], fingerprints(values)[rows])), rows[:0]
     split = cross_validated(dataset, Split(rows, none, none, dataset.y[rows], none), k, seed)
     if split.groups is None:

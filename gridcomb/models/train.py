@@ -20,6 +20,7 @@ from gridcomb.features.sets import (
     feature_set_for,
     tables_of,
 )
+from gridcomb.importing import is_import_path
 from gridcomb.metrics.table import Metric, check_metric, metric_for
 from gridcomb.models.fitting import MemberPlan, Workers
 from gridcomb.models.member import offered
@@ -43,9 +44,14 @@ class Recipe:
     metric: str = "error"
     costs: Any = None
     held_out: float | None = None  # the share or count of a validation set, in place of folds
+    distortions: int = 0  # bent copies of each training image
 
     def __post_init__(self) -> None:
         check_metric(self.metric, self.costs)
+        if type(self.distortions) is not int or not 0 <= self.distortions <= 100:
+            raise InputError(
+                f"distortions: expected a whole number up to 100, not {self.distortions!r}"
+            )
         if self.reliability is not None:
             check_reliability(self.reliability)
         if self.learner and self.learner.type.images and (self.features or self.feature_options):
@@ -72,6 +78,10 @@ def unstorable(name: str) -> InputError:
         f"{name} is a scikit-learn estimator, and cannot go into a model file, which holds no "
         "pickle; choose a built-in --classifier"
     )
+
+
+def own_code(name: str) -> InputError:
+    return InputError(f"feature set {name!r} is your own code, which no model file can hold")
 
 
 def held_out_by(spec: DataSpec) -> float | None:
@@ -104,6 +114,7 @@ def train_model(
         one = recipe.learner.checked(dataset.classes, dataset.images is not None, metric)
         sets = {IMAGES: Images()} if one.type.images else _sets(dataset, recipe)
         plans, rules = [MemberPlan(one.base, tuple(sets), one, recipe.seed)], {}
+    plans = [plan._replace(distortions=recipe.distortions) for plan in plans]
     names = [plan.name for plan in plans]
     design = Design(dataset.layout, dataset.classes, sets, names, rules, metric, recipe.reliability)
     return fit_model(design, plans, dataset, split, workers or Workers(), weights)
@@ -139,6 +150,8 @@ def _sets(dataset: Dataset, recipe: Recipe) -> dict[str, FeatureSet]:
     for name in settings.keys() - set(names):
         raise unknown("feature set", name, names)
     own = {name: dict(settings.get(name, {})) for name in names}
-    return {
-        name: feature_set_for(dataset, one.pop("base", name), **one) for name, one in own.items()
-    }
+    bases = {name: one.pop("base", name) for name, one in own.items()}
+    for name, base in bases.items():
+        if base not in list(dataset.views) and isinstance(base, str) and is_import_path(base):
+            raise own_code(name)
+    return {name: feature_set_for(dataset, bases[name], **one) for name, one in own.items()}

@@ -14,7 +14,7 @@ from gridcomb.models.format1 import OldCascade
 from gridcomb.models.member import Member
 from gridcomb.models.model import Combination, Model
 from gridcomb.models.pipeline import HELD_OUT, Design, Trained, finish_model, fit_model, model_split
-from gridcomb.models.train import unstorable
+from gridcomb.models.train import own_code, unstorable
 from gridcomb.runs.run import Run
 from gridcomb.store.index import Fit
 
@@ -33,7 +33,9 @@ def refitted(run: Run, of: str, cell: Cell, reliability: float | None, workers: 
     fits = _fits(run, of, cell)
     if not run.index.learners:
         raise InputError("this run has no built-in classifier to refit; leave out --refit")
-    if foreign := [fit for fit in fits if fit.classifier not in run.index.learners]:
+    if foreign := [
+        fit for fit in fits if fit.classifier not in run.index.learners or _own_sets(run, fit)
+    ]:
         as_fitted(run, of, cell)  # it refuses them, unless their weight is zero
         fits = [fit for fit in fits if fit not in foreign]
     design, dataset = _design(run, cell, fits, reliability), run.dataset()
@@ -56,7 +58,7 @@ def as_fitted(run: Run, of: str, cell: Cell, reliability: float | None = None) -
     else:
         folds = CrossFit(profiles[:, None], judges.y, None, judges.groups)
     return finish_model(
-        design, folds, judges, lambda places: [_member(run, cell, fits[k]) for k in places]
+        design, folds, judges, lambda places: [member_of(run, cell, fits[k]) for k in places]
     )
 
 
@@ -65,7 +67,7 @@ def model_of(run: Run, cell: Cell, of: str = "combination") -> Model:
     if run.index.format_version > 1:
         return as_fitted(run, of, cell).model
     fits = _fits(run, of, cell)
-    design, members = _design(run, cell, fits, None), [_member(run, cell, fit) for fit in fits]
+    design, members = _design(run, cell, fits, None), [member_of(run, cell, fit) for fit in fits]
     model = Model(design.layout, design.classes, dict(design.sets), members)
     for rule in design.rules.values():
         rule.state = run.fitted(cell).state if rule.rule.trained else None
@@ -88,7 +90,8 @@ def _fits(run: Run, of: str, cell: Cell) -> list[Fit]:
 
 def _design(run: Run, cell: Cell, fits: Sequence[Fit], reliability: float | None) -> Design:
     known = {IMAGES: Images()} | run.stored.truth("features")
-    sets = {name: known[name] for fit in fits for name in run.index.inputs[fit.inputs]}
+    used = [name for fit in fits for name in run.index.inputs[fit.inputs]]
+    sets = {name: known[name] for name in used if name in known}  # the others are the user's code
     types, inputs = map(set, zip(*fits, strict=True))
     if len(inputs) == 1:
         names = [fit.classifier for fit in fits]
@@ -99,6 +102,11 @@ def _design(run: Run, cell: Cell, fits: Sequence[Fit], reliability: float | None
     return Design(layout, run.classes, sets, names, rules, run.metric, reliability)
 
 
+def _own_sets(run: Run, fit: Fit) -> list[str]:
+    builtin = {IMAGES, *run.stored.truth("features")}
+    return [name for name in run.index.inputs[fit.inputs] if name not in builtin]
+
+
 def _plan(run: Run, cell: Cell, fit: Fit, name: str) -> MemberPlan:
     learner, sets = run.learner(fit.classifier), tuple(run.index.inputs[fit.inputs])
     if (seeds := run.index.copy_seeds.get(fit.inputs)) is None:
@@ -107,7 +115,9 @@ def _plan(run: Run, cell: Cell, fit: Fit, name: str) -> MemberPlan:
     return MemberPlan(name, sets, learner, seeds[cell["repeat"]], copies.resamples, copies.subspace)
 
 
-def _member(run: Run, cell: Cell, fit: Fit) -> Member:
+def member_of(run: Run, cell: Cell, fit: Fit) -> Member:
+    for name in _own_sets(run, fit):
+        raise own_code(name)
     classifier, inputs = run.store.read(run.key(cell, fit), "model", "inputs")
     if classifier is None:
         raise unstorable(f"member {fit.classifier!r}")

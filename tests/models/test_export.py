@@ -90,6 +90,13 @@ def test_a_foreign_member_that_counts_is_refused_by_name(study):
         export("--of", "combination")
 
 
+def test_a_feature_set_of_the_user_s_is_refused_by_name(study):
+    top = {"features": {"mine": {"base": "sklearn.decomposition.PCA"}}}
+    study({"train": table(120)}, ["logistic"], top, features=["mine"])
+    with pytest.raises(InputError, match="'mine' is your own code"):
+        export()
+
+
 def test_a_reliability_is_granted_or_refused(study):
     study({"train": table(900)}, [["logistic", "knn"]])
     with pytest.raises(InputError, match="at least 2,302 validation samples"):

@@ -9,8 +9,12 @@ from gridcomb import InputError
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
 from gridcomb.data.splits import training_split
+from gridcomb.features.table import ImageFeatures, extract
+from gridcomb.features.views import View
 from gridcomb.models import model as model_module
+from gridcomb.models.member import Draw, prepare
 from gridcomb.models.train import Recipe, storable_learner, train_model
+from gridcomb.splitting import Split
 from tests.models.examples import CASCADE, EXAMPLES, example, strokes, table, trained
 
 
@@ -98,3 +102,31 @@ def test_a_cascade_rejects_as_any_member_does():
     rejected = model.predict(images).mask
     profiles = model.members[0].classifier.profiles(images)
     assert rejected.any() and (rejected == ~model.thresholds.accepts(profiles)).all()
+
+
+@pytest.mark.parametrize("reliability", [None, 0.6], ids=["held out", "folds"])
+def test_distorted_copies_are_learnt_from_and_never_judged(reliability):
+    dataset, one = load(DataSpec(train=strokes(60))), storable_learner("svm", {})
+    plain, bent = (
+        train_model(dataset, Recipe(one, ["projections"], None, reliability, distortions=k))
+        for k in (0, 2)
+    )
+    assert len(bent.validation.supports) == len(plain.validation.supports)
+    assert bent.model.members[0].classifier.counts.sum() > 150
+
+
+def test_a_distorted_copy_keeps_its_original_s_fold_group_and_table_columns():
+    images, _ = strokes(30)
+    sets = [ImageFeatures(base="projections"), View(base="size")]
+    tables = [extract(images, sets[:1])[0], np.arange(30.0)[:, None]]
+    rows = np.arange(30)
+    split = Split(rows, rows, rows[:0], rows % 3, rows % 3, folds=rows % 5)
+    plain, bent = (
+        prepare(sets, tables, split, Draw(30, 30, 3, 0, distortions=k), images=images)
+        for k in (0, 2)
+    )
+    training, twice = bent.training, np.tile(rows, 3)
+    assert (bent.X_val == plain.X_val).all() and (training.X_val == training.X).all()
+    assert (training.groups == twice).all() and (training.folds == twice % 5).all()
+    same = training.X[30:] == plain.training.X[twice[30:]]
+    assert same[:, -1].all() and not same.all(axis=1).any()
