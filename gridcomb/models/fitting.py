@@ -70,6 +70,7 @@ class Pool:
             return prepare(*own, split, Draw(*counts, *drawing), weights, dataset.images)
 
         self.plans, self.workers, self._cached = plans, workers, prepared
+        self._judged = len(split.validation)
         tasks: dict[Hashable, _Task] = {}
         for place, plan in enumerate(plans):
             self._add_tasks(tasks, place, plan)
@@ -82,7 +83,7 @@ class Pool:
         """What a rule needs beside the profiles, on the validation rows."""
         if need is None:
             return {}
-        inputs = [self._prepared(plan).X_val for plan in self.plans]
+        inputs = [self._prepared(plan).training.X_val[: self._judged] for plan in self.plans]
         return extra_for(need, self.members, inputs, self._pairs)
 
     def fitted(self, places: Sequence[int]) -> list[Member]:
@@ -125,10 +126,8 @@ class Pool:
             return step.function(rows, learner.options, *step.arguments, *earlier)
 
         def finish(*results: Any) -> tuple[Member, Validated]:
-            prepared = self._prepared(plan)
-            validated = prepared.finish(
-                learner, results, max(1, self.workers.threads // len(self.plans))
-            )
+            prepared, threads = self._prepared(plan), self.workers.threads // len(self.plans)
+            validated = prepared.finish(learner, results, self._judged, max(1, threads))
             return Member(list(plan.sets), prepared.inputs, validated.classifier), validated
 
         def add(step: Step) -> Hashable:

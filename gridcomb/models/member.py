@@ -48,16 +48,13 @@ class Draw(NamedTuple):
 class Prepared(NamedTuple):
     training: Training
     inputs: Inputs
-    judged: int  # validation rows; under folds, distorted copies follow them
 
-    @property
-    def X_val(self) -> np.ndarray:
-        return take(self.training.X_val, slice(self.judged))
-
-    def finish(self, learner: Learner, results: Sequence[Any], threads: int = 1) -> Validated:
-        """As `Learner.finish`, with outputs for the real validation rows alone."""
+    def finish(
+        self, learner: Learner, results: Sequence[Any], rows: int, threads: int = 1
+    ) -> Validated:
+        """With outputs for the real validation `rows` alone, not for distorted copies."""
         classifier, profiles, pairs = learner.finish(self.training, results, threads)
-        return Validated(classifier, profiles[: self.judged], take(pairs, slice(self.judged)))
+        return Validated(classifier, profiles[:rows], take(pairs, slice(rows)))
 
 
 def prepare(
@@ -88,7 +85,7 @@ def prepare(
         training = with_distortions(
             training, inputs, sets, raw, take(images, rows), draw.distortions
         )
-    return Prepared(training, inputs, len(y_val))
+    return Prepared(training, inputs)
 
 
 def extra_for(

@@ -126,7 +126,7 @@ def test_a_distorted_copy_keeps_its_original_s_fold_group_and_table_columns():
         for k in (0, 2)
     )
     training, twice = bent.training, np.tile(rows, 3)
-    assert (bent.X_val == plain.X_val).all() and (training.X_val == training.X).all()
+    assert (training.X[:30] == plain.training.X).all() and (training.X_val == training.X).all()
     assert (training.groups == twice).all() and (training.folds == twice % 5).all()
     same = training.X[30:] == plain.training.X[twice[30:]]
     assert same[:, -1].all() and not same.all(axis=1).any()
