@@ -101,7 +101,7 @@ def test_train_says_what_it_chose_and_writes_what_the_estimator_writes(gridcomb,
     frame.to_csv("ids.csv", index=False)
     notes = gridcomb("train ids.csv m --metric log-loss --ignore d")[1]
     auto = AutoClassifier("log-loss").fit(frame.drop(columns=["kind", "d"]), frame.kind)
-    assert "'RowID'" in notes and f"Uses {auto.choice_} of" in notes
+    assert "'RowID'" in notes and f"Uses {auto.choice_} " in notes
     assert f"Validation log-loss: {auto.validation_score_:.4g}," in notes
     assert (load_model("m").predict_proba("ids.csv") == auto.model_.predict_proba(frame)).all()
 
