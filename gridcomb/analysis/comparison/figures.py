@@ -55,7 +55,7 @@ def _fan(at: xr.Dataset) -> tuple[style.Chart, Axes]:
     bars, half, last = cliques(ranks, difference), (count + 1) // 2, max(count, 2)
     first_row = 1.1 + 0.4 * len(bars)
     depth = first_row + half - 0.4
-    width = 3.4 + 0.07 * sum(
+    width = 3.2 + 0.11 * count + 0.07 * sum(
         max(map(len, side), default=0) for side in (names[:half], names[half:])
     )
     figure, ax = style.panel((max(width, style.PANEL[0]), 0.5 + 0.27 * (depth + 2.4)))
@@ -86,7 +86,7 @@ def _fan(at: xr.Dataset) -> tuple[style.Chart, Axes]:
         text = f"{name}  {rank:.2f} " if left else f" {rank:.2f}  {name}"
         ax.text(edge, y, text, fontsize=9, **look)
     for k, (first, final) in enumerate(bars):
-        ends = [ranks[first] - margin / 3, ranks[final] + margin / 3]
+        ends = [ranks[first] - margin / 5, ranks[final] + margin / 5]
         ax.plot(ends, [0.5 + 0.4 * k] * 2, color=style.PALETTE[1], linewidth=3)
     return figure, ax
 
@@ -136,5 +136,5 @@ def plot_pairs(source: Any, most: int = MOST_IN_MATRIX, **options: Any) -> style
     ax.grid(False)
     ax.spines[:].set_visible(False)
     ax.tick_params(labelsize=8, labelcolor=style.INK)
-    style.annotate(ax, "Wins and losses, row against column")
+    style.annotate(ax, "Each row's wins and losses")
     return figure.showing(pairs_table(found, most))

@@ -105,7 +105,7 @@ def _factors(gains: xr.Dataset) -> Section:
         for factor in FACTORS
     ]
     paragraphs = [*filter(None, [answer.when(gains), text])]
-    return Section("when", "When combining pays", paragraphs, pictures, small=True)
+    return Section("when", "When combining pays", paragraphs, pictures)
 
 
 def _sets(found: xr.Dataset, gains: xr.Dataset | None) -> Section:

@@ -141,7 +141,7 @@ def _narrowed(results: xr.Dataset, only: Mapping[str, Any]) -> xr.Dataset:
 
 def leading_ensemble(results: xr.Dataset) -> xr.Dataset:
     """The classifier and ensemble that most sets combined, and among those the largest."""
-    done = results.validation_score.notnull().any(["repeat", "train_size", "combiner"])
+    done = results.selection_loss.notnull().any(["repeat", "train_size", "combiner"])
     sets = done.any("combiner_size").sum("dataset").transpose("classifier", "ensemble").values
     members = results.n_members.fillna(0).sum("dataset").transpose("classifier", "ensemble").values
     row, ensemble = max(np.ndindex(sets.shape), key=lambda at: (sets[at], members[at]))
@@ -195,7 +195,7 @@ def _notes(results: xr.Dataset, at: xr.Dataset) -> list[str]:
         if digest and len(names) > 1
     ]
     members = results.n_members.fillna(0).sum("dataset")
-    if (members >= at.n_members.sum()).sum() > 1 and at.validation_score.notnull().any():
+    if (members >= at.n_members.sum()).sum() > 1 and at.selection_loss.notnull().any():
         notes.append(
             f"The rules combine the classifier {at.classifier.item()} on the ensemble "
             f"{at.ensemble.item()}; name another with `classifier` or `ensemble`."
