@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from gridcomb.cli import catalogue, models, report, results, runs
+from gridcomb.cli import catalogue, compare, models, report, results, runs
 from gridcomb.cli.printing import note
 from gridcomb.errors import InputError, RunError
 from gridcomb.version import __version__
@@ -27,7 +27,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(runs.run, runs.plan, results.show, report.report, runs.combine),
+    *(runs.run, runs.plan, results.show, report.report, compare.compare, runs.combine),
     *(models.train, models.export, models.predict, runs.clean),
 ):
     app.command()(command)

@@ -19,11 +19,16 @@ def report(
     """Write the answer, figures and tables as one HTML file."""
     if out is not None and (out.is_dir() or not out.parent.is_dir()):
         raise InputError(f"--out {out}: expected a file in a folder that exists")
+    from gridcomb.analysis.comparison.page import suite_html
     from gridcomb.analysis.report.page import report_html
+    from gridcomb.runs.results import open_results
     from gridcomb.runs.run import analyse, store_of
     from gridcomb.store.folder import Unreachable
 
-    page = analyse(folder, report_html).encode()
+    results = open_results(folder)
+    page = analyse(
+        folder, suite_html if "dataset" in results.dims else report_html, results
+    ).encode()
     if out is None:
         try:
             (store := store_of(folder)).put_file(REPORT, page)

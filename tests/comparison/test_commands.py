@@ -41,7 +41,9 @@ def test_export_asks_for_one_set(cli, folder):
         cli("export", folder, "some.model")
 
 
-@pytest.mark.parametrize("form", [{}, {"sep": ";", "decimal": ","}, {"sep": "\t"}, {"index": False}])
+@pytest.mark.parametrize(
+    "form", [{}, {"sep": ";", "decimal": ","}, {"sep": "\t"}, {"index": False}]
+)
 def test_a_file_of_accuracies(cli, form):
     losses = random_losses(8, 3, 3)
     (100 - 100 * losses).to_csv("scores.csv", float_format="%.1f", **form)

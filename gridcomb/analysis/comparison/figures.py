@@ -55,8 +55,10 @@ def _fan(at: xr.Dataset) -> tuple[style.Chart, Axes]:
     bars, half, last = cliques(ranks, difference), (count + 1) // 2, max(count, 2)
     first_row = 1.1 + 0.4 * len(bars)
     depth = first_row + half - 0.4
-    width = 3.2 + 0.11 * count + 0.07 * sum(
-        max(map(len, side), default=0) for side in (names[:half], names[half:])
+    width = (
+        3.2
+        + 0.11 * count
+        + 0.07 * sum(max(map(len, side), default=0) for side in (names[:half], names[half:]))
     )
     figure, ax = style.panel((max(width, style.PANEL[0]), 0.5 + 0.27 * (depth + 2.4)))
     ax.grid(False)
