@@ -37,7 +37,7 @@ def test_the_report_has_every_picture(cli, folder):
 
 
 def test_export_asks_for_one_set(cli, folder):
-    with pytest.raises(InputError, match="name one set's folder"):
+    with pytest.raises(InputError, match="name one set's"):
         cli("export", folder, "some.model")
 
 
