@@ -53,17 +53,22 @@ def needs_run(source: ResultsOrRun) -> Run:
     return source
 
 
-def results_of(source: ResultsOrRun, only: Mapping[str, Any] | None = None) -> xr.Dataset:
+def results_of(
+    source: ResultsOrRun, only: Mapping[str, Any] | None = None, suite: bool = False
+) -> xr.Dataset:
     """The results with all their dimensions, narrowed to a value or a list along some."""
     results = getattr(source, "results", source)
     if not isinstance(results, xr.Dataset) or "validation_error" not in results:
         raise InputError("expected what gridcomb.run, open_results or open_run returns")
-    for dim in CELL:
+    dims = ("dataset", *CELL) if "dataset" in results.coords else CELL
+    if "dataset" in dims and not suite:
+        raise InputError("these are a suite's results: use `compare`, or open one set's folder")
+    for dim in dims:
         if dim not in results.dims:
             raise InputError(f"the results have lost {dim!r}; select with a list: {dim}=[...]")
     for dim, wanted in (only or {}).items():
-        if dim not in CELL:
-            raise unknown("dimension", dim, CELL)
+        if dim not in dims:
+            raise unknown("dimension", dim, dims)
         valid, wanted = results[dim].values.tolist(), np.atleast_1d(wanted).tolist()
         for value in wanted or [None]:
             if value not in valid:

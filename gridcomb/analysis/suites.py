@@ -36,7 +36,7 @@ def merged(
     for name, one in done.items():
         own = counts[name] if counts else one.train_size.values[-1:]
         one = one.drop_dims(_OWN, errors="ignore").sel(train_size=list(own))
-        labels = {
+        labels: dict[str, list[Any]] = {
             "train_size": [1.0] if sizes is None else list(sizes),
             "combiner_size": _combiner_sizes(one),
             "classifier": [rows[name].get(v, v) for v in one.classifier.values],
@@ -116,7 +116,7 @@ def _stacked(each: dict[str, xr.Dataset], names: list[str]) -> xr.Dataset:
         if not all(labels[dim] for dim in like.dims):
             continue
         of_rules = key in first.coords
-        blank = {"O": "", "U": "", "b": False}.get(like.dtype.kind, np.nan)
+        blank: Any = {"O": "", "U": "", "b": False}.get(like.dtype.kind, np.nan)
         kind = object if isinstance(blank, str) else np.result_type(like.dtype, blank)
         shape = [len(labels[dim]) for dim in like.dims]
         values = np.full([1 if of_rules else len(names), *shape], blank, kind)
@@ -130,7 +130,7 @@ def _stacked(each: dict[str, xr.Dataset], names: list[str]) -> xr.Dataset:
             to = [[places[d][v] for v in own[name][d] if v in places[d]] for d in like.dims]
             kept = [[k for k, v in enumerate(own[name][d]) if v in places[d]] for d in like.dims]
             given = each[name].variables[key].transpose(*like.dims).values
-            values[(0 if of_rules else row, *np.ix_(*to))] = given[np.ix_(*kept)]
+            values[np.ix_([0 if of_rules else row], *to)] = given[np.ix_(*kept)]
         dims = like.dims if of_rules else ("dataset", *like.dims)
         variables[key] = dims, values[0] if of_rules else values, like.attrs
     coords = {dim: (dim, _array(known), first[dim].attrs) for dim, known in labels.items() if known}

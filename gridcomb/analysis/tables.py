@@ -23,7 +23,7 @@ LATEX = str.maketrans(
 
 def cells(source: ResultsOrRun) -> pd.DataFrame:
     """One row for each cell: its coordinates, its own figures, and its ensemble's."""
-    results = results_of(source)
+    results = results_of(source, suite=True)
     dims = list(results.error.dims)
     results = results.assign(results.diversity.to_dataset("measure"))
     for of in "", "best_member_", "joint_":

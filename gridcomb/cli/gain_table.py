@@ -28,6 +28,11 @@ def print_gain(
     folder: str, results: xr.Dataset, *, kept: bool = True, target: float | None = None
 ) -> None:
     """`kept` is false where the folder is about to be removed."""
+    if "dataset" in results.dims:
+        from gridcomb.cli.suite_table import print_suite
+
+        print_suite(folder, results)
+        return
     rows = combining_rows(results)
 
     def analysed(source: ResultsOrRun) -> tuple[xr.Dataset, list[xr.Dataset], str]:

@@ -30,14 +30,22 @@ def show(
     if target is not None and (csv or markdown or latex):
         raise InputError("--target goes with the plain answer, not --csv, --markdown or --latex")
     wanted = None if target is None else _score(target)
+    results = open_results(folder)
+    if "dataset" in results.dims:
+        from gridcomb.cli.suite_table import show_suite
+
+        if target is not None:
+            raise InputError(f"--target goes with one set's folder, and {folder} is a suite")
+        form = "csv" if csv else "markdown" if markdown else "latex" if latex else ""
+        show_suite(folder, results, form)
+        return
     if markdown or latex:
         from gridcomb.analysis import tables
         from gridcomb.runs.run import analyse
 
-        frame = analyse(folder, tables.gain_table)
+        frame = analyse(folder, tables.gain_table, results)
         sys.stdout.write(tables.to_markdown(frame) if markdown else tables.to_latex(frame))
         return
-    results = open_results(folder)
     if csv:
         from gridcomb.analysis.tables import cells, to_csv
 

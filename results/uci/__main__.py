@@ -4,6 +4,7 @@ import argparse
 import shutil
 from glob import escape
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -19,6 +20,7 @@ HERE = Path(__file__).parent
 KEPT = [
     *("score", "selection_loss", "decides_as", "status", "member_score", "member_error"),
     *("best_member_score", "joint_score", "joint_is_member", "diversity", "member_gap"),
+    "validation_error",
     *("test_samples", "train_samples", "n_classes", "n_members", "data_digest"),
 ]
 
@@ -26,7 +28,7 @@ KEPT = [
 def study(grid: Path, data: Path, run: Path, workers: int | None) -> xr.Dataset:
     """What the page needs of the suite's results, with our rows among the published ones."""
     published = pd.read_csv(data / "published.csv", index_col=0)
-    suite = {"name": grid.stem} | read_toml(grid)
+    suite: dict[str, Any] = {"name": grid.stem} | read_toml(grid)
     suite["suite"]["files"] = [f"{escape(str(data))}/{name}" for name in suite["suite"]["files"]]
     results = gridcomb.run(suite, run, workers=workers)[KEPT].sel(metric=["error"], measure=["q"])
     return results.assign(beside_published(results, published))

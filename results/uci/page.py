@@ -73,7 +73,8 @@ def page(results: xr.Dataset) -> str:
         "`DATA` holds an npz file for each set, with the arrays `X`, `y` and `test`, and the "
         "paper's accuracies as `published.csv`, with a row for each set. The grid is "
         "[uci.toml](uci.toml). The command writes this page from `results.zarr` beside it, which "
-        "`gridcomb compare results/uci` reads too. [Suites](../../docs/suites.md) explains the tests.",
+        "`gridcomb compare results/uci` reads too. [Suites](../../docs/suites.md) explains the "
+        "tests.",
     ]
     return "\n\n".join(map(_wrapped, filter(None, parts))) + "\n"
 

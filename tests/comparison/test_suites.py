@@ -64,7 +64,7 @@ def test_keywords_narrow_it(suite, runs):
     expected = own.score.isel(POOL).sel(combiner="mean"), own.member_score.sel(classifier="knn")[0]
     np.testing.assert_allclose(found.score.sel(dataset="set2"), expected)
     assert found.ranks.values[1].argmin() == np.argmax(expected)
-    with pytest.raises(InputError, match="unknown train_size 0.7"):
+    with pytest.raises(InputError, match="unknown train_size"):
         compare(suite, train_size=0.7)
 
 

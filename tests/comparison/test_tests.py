@@ -27,7 +27,7 @@ def test_demsar_table_6():
 @pytest.mark.parametrize("sets", [3, 7, 14, 33, 60])
 @pytest.mark.parametrize("scale", [100, 10**9])
 def test_each_pair_is_tested_as_scipy_tests_it_alone(sets, scale):
-    """SciPy gets whole numbers, whose differences tie exactly where those of the decimals should."""
+    """SciPy gets whole numbers, whose differences tie where those of the decimals should."""
     whole = (random_losses(sets, 4) * scale).round()
     whole["m4"] = whole.m0 + np.arange(1, sets + 1)
     found = compare(whole / scale)

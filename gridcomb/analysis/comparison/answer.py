@@ -127,8 +127,8 @@ def _rule(rule: xr.Dataset, found: xr.Dataset) -> str:
     scale, member = Scale.of(found), found.mean_score.sel(method=BEST_MEMBER).item()
     return (
         f"The mean {scale.metric.label} of {rule.method.item()} is "
-        f"{scale.score(rule.mean_score.item())}, against {scale.score(member)} for the best member, "
-        f"which is the single classifier that validation chooses on each set ({_record(rule)})."
+        f"{scale.score(rule.mean_score.item())}, against {scale.score(member)} for the best "
+        f"member, which is the single classifier that validation chooses on each set ({_record(rule)})."
     )
 
 

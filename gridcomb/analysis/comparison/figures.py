@@ -108,7 +108,7 @@ def _rows(at: xr.Dataset) -> tuple[style.Chart, Axes]:
     ax.tick_params(labeltop=True)
     ax.grid(axis="y", visible=False)
     ax.grid(axis="x", color=style.FAINT)
-    note = f"Each bar spans the critical difference, {2 * half:.1f}. Overlapping bars are not told apart."
+    note = f"Methods differ if their bars do not overlap: critical difference {2 * half:.1f}"
     figure.supxlabel(note, fontsize=8, color=style.MUTED)
     return figure, ax
 
@@ -129,7 +129,7 @@ def plot_pairs(source: Any, most: int = MOST_IN_MATRIX, **options: Any) -> style
         if at.method.values[i] != at.rival.values[j]:
             shown = p < at.attrs["level"]
             text = f"{at.wins.values[i, j]:.0f}:{at.losses.values[i, j]:.0f}{'*' if shown else ''}"
-            look = {"fontweight": "bold" if shown else "normal", "color": style.INK}
+            look: dict[str, Any] = {"weight": "bold" if shown else "normal", "color": style.INK}
             ax.text(j, i, text, ha="center", va="center", fontsize=7.5, **look)
     across, down = ([style.label(n, 22) for n in at[dim].values] for dim in ("rival", "method"))
     ax.set_xticks(range(columns), across, rotation=40, ha="right", rotation_mode="anchor")

@@ -167,7 +167,7 @@ def ranked(
             "same_as": ("method", _labels([same_as.get(name, "") for name in table])),
             "kind": ("method", _labels([scores.kinds.get(name, "") for name in table])),
             **statistics.friedman(ranks),
-            "critical_difference": statistics.nemenyi(*ranks.shape, level),
+            "critical_difference": statistics.nemenyi(len(kept), len(distinct), level),
             **{
                 n: (("method", "rival"), _padded(v)[np.ix_(rows, columns)])
                 for n, v in pairs.items()
@@ -232,7 +232,7 @@ def _twins(losses: pd.DataFrame, scores: Scores, control: Hashable) -> dict[Any,
     for name, column in losses.items():
         said = scores.decisions.get(str(name), name) if scores.metric else None
         groups.setdefault((said, *column), []).append(name)
-    heads = {}
+    heads: dict[Any, Any] = {}
     for (said, *_), names in groups.items():
         named = said if isinstance(said, tuple) else ()
         heads |= dict.fromkeys(names, max(names, key=lambda n: (n == control, n in named)))

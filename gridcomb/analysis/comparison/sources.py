@@ -18,15 +18,6 @@ from gridcomb.metrics.table import METRICS
 
 BEST_MEMBER, JOINT = NAMES["best_member"], NAMES["joint"]
 RULE, SINGLE = "rule", "single classifier"
-NARROWED = (
-    "dataset",
-    "repeat",
-    "classifier",
-    "train_size",
-    "ensemble",
-    "combiner",
-    "combiner_size",
-)
 
 
 class Scores(NamedTuple):
@@ -93,15 +84,15 @@ def suite_of(source: Any, metric: str | None = None, **only: Any) -> xr.Dataset:
     if any("dataset" in one.dims for one in each.values()):
         if len(each) > 1:
             raise InputError("compare a suite on its own, or name the folders of its sets")
-        return _narrowed(*each.values(), only)
+        return results_of(next(iter(each.values())), only, suite=True)
     names = list(map(str, given)) if isinstance(source, Mapping) else _names(given, each)
-    runs = {name: results_of(one) for name, one in zip(names, each.values(), strict=True)}
+    runs = dict(zip(names, each.values(), strict=True))
     if (size := only.pop("train_size", 1)) == 1:
-        return _narrowed(merged(runs), only)
+        return results_of(merged(runs), only, suite=True)
     having = {name: one if size in one.train_size else None for name, one in runs.items()}
     if all(one is None for one in having.values()):
         raise InputError(f"no run has the training size {size}")
-    return _narrowed(merged(having, [size], dict.fromkeys(runs, (size,))), only)
+    return results_of(merged(having, [size], dict.fromkeys(runs, (size,))), only, suite=True)
 
 
 def _opened(source: Any) -> xr.Dataset:
@@ -109,8 +100,7 @@ def _opened(source: Any) -> xr.Dataset:
         from gridcomb import open_results  # a folder is opened as its user would open it
 
         return open_results(source)
-    results = getattr(source, "results", source)
-    return results if "dataset" in getattr(results, "dims", ()) else results_of(results)
+    return results_of(source, suite=True)
 
 
 def _names(given: dict[int, Any], each: dict[int, xr.Dataset]) -> list[str]:
@@ -122,21 +112,6 @@ def _names(given: dict[int, Any], each: dict[int, xr.Dataset]) -> list[str]:
     if len(set(names)) < len(names):
         raise InputError(f"{Counter(names).most_common(1)[0][0]} is named twice")
     return names
-
-
-def _narrowed(results: xr.Dataset, only: Mapping[str, Any]) -> xr.Dataset:
-    for dim in NARROWED:
-        if dim not in results.dims:
-            raise InputError(f"the results have lost {dim!r}; select with a list: {dim}=[...]")
-    for dim, wanted in only.items():
-        if dim not in NARROWED:
-            raise unknown("keyword", dim, NARROWED)
-        valid, wanted = results[dim].values.tolist(), np.atleast_1d(wanted).tolist()
-        for value in wanted or [None]:
-            if value not in valid:
-                raise unknown(dim, value, (f"{v:g}" if isinstance(v, float) else v for v in valid))
-        results = results.isel({dim: [k for k, value in enumerate(valid) if value in wanted]})
-    return results
 
 
 def leading_ensemble(results: xr.Dataset) -> xr.Dataset:

@@ -47,7 +47,7 @@ class Numbers(NamedTuple):
 
 
 def ordered(found: xr.Dataset, most: int | None = None) -> xr.Dataset:
-    """The distinct methods, best first. With `most`: the leading ones, and those to judge them by."""
+    """The distinct methods, best first. With `most`, the leaders and those to judge them by."""
     found = found.isel(method=found.same_as.values == found.method.values)
     scores = found.mean_score.values * (-1 if found.attrs["higher_is_better"] else 1)
     found = found.isel(method=np.lexsort((scores, found.mean_rank.values.round(9))))
