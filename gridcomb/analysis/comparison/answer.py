@@ -128,7 +128,8 @@ def _rule(rule: xr.Dataset, found: xr.Dataset) -> str:
     return (
         f"The mean {scale.metric.label} of {rule.method.item()} is "
         f"{scale.score(rule.mean_score.item())}, against {scale.score(member)} for the best "
-        f"member, which is the single classifier that validation chooses on each set ({_record(rule)})."
+        f"member, which is the single classifier that validation chooses on each set "
+        f"({_record(rule)})."
     )
 
 
