@@ -14,12 +14,13 @@ from gridcomb.thresholds import RISK
 if TYPE_CHECKING:
     from gridcomb.models.pipeline import Trained
 
-RARE = 0.25  # of the largest class's size
 LISTED = 8  # members or classes
 
 
 def validation_notes(trained: "Trained") -> Iterator[str]:
     """What was chosen, and how it did on rows that it had not learnt from."""
+    from gridcomb.analysis.imbalance import rare_classes
+
     design, chosen, model = trained.design, trained.validation, trained.model
     y, metric = chosen.judges.y, design.metric
     if model.combiner is not None:
@@ -29,7 +30,7 @@ def validation_notes(trained: "Trained") -> Iterator[str]:
     score = _figure(metric, trained.scores[trained.choice])
     yield f"Validation {metric.label}: {score}, on {len(y):,} samples."
     counts = np.bincount(y, minlength=len(model.classes))
-    if ((counts > 0) & (counts < RARE * counts.max())).any():
+    if rare_classes(counts).any():
         yield from _imbalance(model.classes, counts, chosen.predictions, y, metric)
     if model.thresholds is not None and design.reliability is not None:
         accepted = model.thresholds.accepts(chosen.supports)
