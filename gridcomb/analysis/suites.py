@@ -105,7 +105,7 @@ def _stacked(each: dict[str, xr.Dataset], names: list[str]) -> xr.Dataset:
     """Labels keep the order in which they first appear, which xarray's outer join would not."""
     first = next(iter(each.values()))
     own = {name: {dim: one[dim].values.tolist() for dim in one.dims} for name, one in each.items()}
-    labels = {dim: _union(dim, [one[dim] for one in own.values()]) for dim in first.dims}
+    labels = {dim: _union(dim, [one.get(dim, []) for one in own.values()]) for dim in first.dims}
     places = {dim: {label: k for k, label in enumerate(known)} for dim, known in labels.items()}
     variables = {}
     for key, like in [

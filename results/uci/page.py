@@ -11,6 +11,7 @@ from gridcomb.analysis.comparison.figures import plot_critical_difference, plot_
 from gridcomb.analysis.comparison.gain_figures import plot_gain_against, plot_suite_gain
 from gridcomb.analysis.comparison.gains import FACTORS, suite_gains
 from gridcomb.analysis.comparison.ranking import compare
+from gridcomb.analysis.comparison.sources import size_name
 from gridcomb.analysis.tables import to_markdown
 from gridcomb.analysis.text import listed, p_number
 from results.uci.published import CHOSEN
@@ -55,6 +56,7 @@ def page(results: xr.Dataset) -> str:
         _table(tables.gain_table(gains)),
         "Gain is in percentage points, and low and high are the ends of its 95% interval.",
         "![Gain against training size](sizes.png)",
+        "The rules can also be ranked at each size.",
         _leaders_by_size(results),
         "## When combining pays",
         answer.when(gains),
@@ -108,7 +110,7 @@ def _leaders_by_size(results: xr.Dataset) -> str:
         beat = (at.holm_p < found.attrs["level"]) & (at.rank_biserial > 0)
         rows.append(
             {
-                "training size": tables.size_name(size),
+                "training size": size_name(size),
                 "first in rank": ", ".join(at.method.values[:LEADERS_BY_SIZE]),
                 f"mean rank of the {rival}": found.mean_rank.sel(method=rival).item(),
                 "rules shown to beat it": int(beat.sum()),

@@ -103,3 +103,25 @@ def test_the_answer_follows_the_scores(runs, member, headline):
     twelve.best_member_score[:] = member
     twelve.score.loc[{"combiner": "vote"}] = 0.001
     assert suite_answer(twelve).headline.startswith(headline)
+
+
+def test_a_stopped_suite_is_compared_at_the_size_that_it_reached(suite):
+    smaller = compare(suite, train_size=0.5)
+    suite.status.loc[{"train_size": 1.0}] = "missing"
+    suite.score.loc[{"train_size": 1.0}] = np.nan
+    said = suite_answer(suite)
+    assert said.found.mean_rank.equals(smaller.mean_rank)
+    assert said.gains.train_size.values.tolist() == [0.5]
+    assert "the size 50% is compared" in said.found.attrs["notes"][-1]
+
+
+def test_a_joint_classifier_takes_part_unless_it_is_a_member(suite):
+    assert "joint classifier" not in compare(suite).method
+    suite.joint_is_member[:], suite.joint_score[:] = False, 0
+    assert compare(suite).mean_rank.sel(method="joint classifier") == 1
+    assert "the joint classifier ranks first" in suite_answer(suite).headline
+
+
+def test_each_sets_own_members_stay_in_its_run(runs):
+    own = {name: one.assign_coords(member=name + one.member) for name, one in runs.items()}
+    assert "weight" in merged(runs) and "weight" not in merged(own)

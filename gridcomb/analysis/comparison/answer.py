@@ -7,8 +7,8 @@ import xarray as xr
 
 from gridcomb.analysis.comparison.gains import FACTORS, suite_gains
 from gridcomb.analysis.comparison.ranking import ranked
-from gridcomb.analysis.comparison.sources import BEST_MEMBER, JOINT, RULE, suite_scores
-from gridcomb.analysis.comparison.tables import Numbers, against, ordered, size_name
+from gridcomb.analysis.comparison.sources import BEST_MEMBER, JOINT, RULE, size_name, suite_scores
+from gridcomb.analysis.comparison.tables import Numbers, against, ordered
 from gridcomb.analysis.significance import LEVEL
 from gridcomb.analysis.text import Scale, counted, listed, p_text
 from gridcomb.errors import NotApplicable

@@ -8,7 +8,8 @@ import xarray as xr
 from matplotlib.ticker import MaxNLocator
 
 from gridcomb.analysis.comparison.gains import FACTORS, suite_gains
-from gridcomb.analysis.comparison.tables import gain_table, size_name
+from gridcomb.analysis.comparison.sources import size_name
+from gridcomb.analysis.comparison.tables import gain_table
 from gridcomb.analysis.figures import style
 from gridcomb.analysis.text import Scale, p_text
 from gridcomb.errors import unknown

@@ -7,7 +7,7 @@ import xarray as xr
 from scipy import stats
 
 from gridcomb.analysis.choice import chosen
-from gridcomb.analysis.comparison.sources import leading_ensemble, over_repeats, suite_of
+from gridcomb.analysis.comparison.sources import leading_ensemble, over_repeats, reached, suite_of
 from gridcomb.analysis.comparison.statistics import denoised, wilcoxon
 from gridcomb.analysis.significance import holm
 from gridcomb.analysis.source import described
@@ -30,7 +30,7 @@ def suite_gains(source: Any, **only: Any) -> xr.Dataset:
     Both sides are chosen on validation data, in each repeat. `source` and the keywords are
     those of `compare`.
     """
-    results = suite_of(source, **only)
+    results = reached(suite_of(source, **only))
     metric = METRICS[results.attrs["metric"]]
     at = leading_ensemble(results.sel(metric=metric.name, drop=True))
     at = chosen(at.drop_dims(["member", "features"], errors="ignore"))

@@ -6,8 +6,8 @@ import xarray as xr
 from gridcomb.analysis.comparison import answer, figures, gain_figures
 from gridcomb.analysis.comparison.gains import FACTORS
 from gridcomb.analysis.comparison.ranking import MOST_PAIRED, ranked
-from gridcomb.analysis.comparison.sources import suite_scores
-from gridcomb.analysis.comparison.tables import ordered, ranking_table, size_name
+from gridcomb.analysis.comparison.sources import size_name, suite_scores
+from gridcomb.analysis.comparison.tables import ordered, ranking_table
 from gridcomb.analysis.report import parts
 from gridcomb.analysis.report.embed import drawing
 from gridcomb.analysis.report.page import render

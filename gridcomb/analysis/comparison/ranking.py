@@ -10,6 +10,7 @@ import xarray as xr
 from scipy.stats import rankdata
 
 from gridcomb.analysis.comparison import statistics
+from gridcomb.analysis.comparison.missing import DROPS, complete, left_out
 from gridcomb.analysis.comparison.selecting import Comparison
 from gridcomb.analysis.comparison.sources import (
     BEST_MEMBER,
@@ -21,11 +22,10 @@ from gridcomb.analysis.comparison.sources import (
 )
 from gridcomb.analysis.significance import LEVEL, holm
 from gridcomb.analysis.source import described
-from gridcomb.analysis.text import counted, listed
+from gridcomb.analysis.text import counted
 from gridcomb.errors import InputError, unknown
 from gridcomb.metrics.table import METRICS
 
-DROPS = ("fewest", "sets", "methods")
 MOST_PAIRED = 300  # methods; all their pairs take about a minute
 ROPE = 0.01
 LONG_NAMES = {
@@ -129,14 +129,14 @@ def ranked(
     _check_options(drop, level, rope)
     _check_known([] if control is None else [control], table)
     higher = METRICS[scores.metric].higher_is_better if scores.metric else higher_is_better
-    kept = _complete(table, drop, [BEST_MEMBER, control])
-    notes = [*_left_out(table, kept), *scores.notes]
+    kept = complete(table, drop, [BEST_MEMBER, control])
+    notes = [*left_out(table, kept), *scores.notes]
     if min(kept.shape) < 2 or (control is not None and control not in kept):
         have = f"{counted(len(kept), 'data set')} and {counted(kept.shape[1], 'method')}"
         needs = (
             f"a comparison needs two data sets and two methods with all their scores, not {have}"
         )
-        raise InputError(". ".join([needs, *notes]).replace("..", "."))
+        raise InputError(" ".join([f"{needs}.", *notes]))
     if rope is None:
         shares = scores.metric or 0 <= kept.values.min() <= kept.values.max() <= 1
         rope = ROPE if shares else float(f"{ROPE * np.median(kept.abs()):.2g}")
@@ -193,37 +193,6 @@ def _check_known(names: Sequence[Hashable], table: pd.DataFrame) -> None:
     for name in names:
         if name not in table.columns:
             raise unknown("method", name, table.columns)
-
-
-def _complete(table: pd.DataFrame, drop: str, needed: list[Hashable]) -> pd.DataFrame:
-    """Ranks need a full table. The emptiest row or column goes, until it is one."""
-    table = table.dropna(how="all").dropna(axis=1, how="all")
-    table = table.dropna(subset=[name for name in needed if name in table.columns])
-    if drop != "fewest":
-        return table.dropna(axis=int(drop == "methods"))
-    while (gaps := table.isna()).any(axis=None):
-        sets, methods = gaps.mean(axis=1), gaps.mean()
-        if sets.max() >= methods.max():
-            table = table.drop(index=[sets.idxmax()])
-        else:
-            table = table.drop(columns=[methods.idxmax()])
-    return table
-
-
-def _left_out(table: pd.DataFrame, kept: pd.DataFrame) -> list[str]:
-    gaps, notes = table.isna(), []
-    for name, row in gaps[~table.index.isin(kept.index)].iterrows():
-        lacks = "no scores" if row.all() else f"no score for {listed(map(str, row.index[row]))}"
-        notes.append(f"The data set {name} is left out: it has {lacks}.")
-    by_gaps: dict[str, list[str]] = {}
-    for name, column in gaps.loc[kept.index].items():
-        if name not in kept.columns and column.any():
-            lacks = "any data set" if column.all() else listed(map(str, column.index[column]))
-            by_gaps.setdefault(lacks, []).append(str(name))
-    return notes + [
-        f"{listed(names)} {'is' if len(names) == 1 else 'are'} left out, with no score on {lacks}."
-        for lacks, names in by_gaps.items()
-    ]
 
 
 def _twins(losses: pd.DataFrame, scores: Scores, control: Hashable) -> dict[Any, Any]:

@@ -114,6 +114,21 @@ def _names(given: dict[int, Any], each: dict[int, xr.Dataset]) -> list[str]:
     return names
 
 
+def size_name(size: float) -> str:
+    return "all" if size == 1 else f"{100 * size:g}%" if size < 1 else f"{size:,.0f}"
+
+
+def reached(results: xr.Dataset) -> xr.Dataset:
+    """Up to the largest size that two sets have finished. A stopped suite has its small sizes."""
+    others = [dim for dim in results.status.dims if dim not in ("dataset", "train_size")]
+    finished = (results.status != "missing").all(others).sum("dataset").values >= 2
+    return (
+        results.isel(train_size=slice(np.flatnonzero(finished)[-1] + 1))
+        if finished.any()
+        else results
+    )
+
+
 def leading_ensemble(results: xr.Dataset) -> xr.Dataset:
     """The classifier and ensemble that most sets combined, and among those the largest."""
     done = results.selection_loss.notnull().any(["repeat", "train_size", "combiner"])
@@ -134,7 +149,7 @@ def over_repeats(values: xr.DataArray, results: xr.Dataset) -> xr.DataArray:
 def suite_scores(results: xr.Dataset, members: bool = False) -> Scores:
     """At the largest size: the leading ensemble's rules, and single classifiers beside them."""
     metric = results.attrs["metric"]
-    whole = results.isel(train_size=[-1]).sel(metric=metric)
+    whole = reached(results).isel(train_size=[-1]).sel(metric=metric)
     at = leading_ensemble(whole).isel(train_size=0, combiner_size=-1)
     if whole.member_score.isnull().all() and whole.member_error.notnull().any():
         raise InputError(f"these runs have no scores in the metric {metric!r}")
@@ -169,6 +184,8 @@ def _notes(results: xr.Dataset, at: xr.Dataset) -> list[str]:
         for digest, names in digests.groupby(digests, sort=False)
         if digest and len(names) > 1
     ]
+    if (size := at.train_size.item()) != results.train_size.values[-1]:
+        notes.append(f"The larger sizes are unfinished, so the size {size_name(size)} is compared.")
     members = results.n_members.fillna(0).sum("dataset")
     if (members >= at.n_members.sum()).sum() > 1 and at.selection_loss.notnull().any():
         notes.append(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from gridcomb.analysis.comparison.sources import SINGLE
+from gridcomb.analysis.comparison.sources import SINGLE, size_name
 from gridcomb.analysis.suites import EVERY
 from gridcomb.analysis.tables import cells
 from gridcomb.analysis.text import BLANK, Scale
@@ -100,10 +100,6 @@ def pairs_table(found: xr.Dataset, most: int | None = None) -> pd.DataFrame:
     first, second = np.array(pairs, int).reshape(-1, 2).T
     columns = {"method": at.method.values[first], "against": at.rival.values[second]}
     return pd.DataFrame(columns | {t: at[name].values[first, second] for name, t in PAIRED.items()})
-
-
-def size_name(size: float) -> str:
-    return "all" if size == 1 else f"{100 * size:g}%" if size < 1 else f"{size:,.0f}"
 
 
 def gain_table(gains: xr.Dataset) -> pd.DataFrame:
