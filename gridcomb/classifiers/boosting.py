@@ -26,7 +26,7 @@ LEAST_STEP = 1e-3  # smaller ones are not stored
 class BoostingOptions(Options):
     """What is left as None follows the size of the data."""
 
-    learning_rate: float = Field(0.2, gt=0, le=1)
+    learning_rate: float | None = Field(None, gt=0, le=1)
     leaves: int | None = Field(None, ge=2, le=4096)
     max_features: float | None = Field(None, gt=0, le=1)  # the share that a split looks at
     min_leaf: PositiveInt = 5
@@ -109,7 +109,7 @@ class _Booster:
         tree = self._splits(p)
         leaves, penalty = tree.leaves(self.X), self.options.penalty
         steps = _newton_steps(leaves, tree.n_leaves, p, self.y, self.weights, penalty)
-        steps *= self.options.learning_rate
+        steps *= self.options.learning_rate or _rate(len(p))
         if len(self.bias) == 2:  # one logit is enough
             steps[:, 0] = 0
         entries = np.nonzero(np.abs(steps) > LEAST_STEP)
@@ -131,6 +131,11 @@ class _Booster:
             targets = targets @ self.rng.standard_normal((k, SKETCH))
         mass = curvature * self.weights[rows] / chance[rows]
         return Trees.grown(self.estimator, self.X[rows], targets / curvature[:, None], mass)
+
+
+def _rate(rows: int) -> float:
+    """Many rows can tell finer steps apart."""
+    return float(np.interp(rows, [10_000, 50_000], [0.2, 0.1]))
 
 
 def _sample(rows: int) -> int:
@@ -168,7 +173,14 @@ def _newton_steps(
 
 
 def _cost(options: BoostingOptions, size: Size) -> Cost:
-    return Cost(size.folds * 60 * (4e-4 + size.rows * size.width * 4e-8))
+    """Noise stops after `patience` rounds, and clean data may take them all: this lies between."""
+    rows = size.rows if size.folds == 1 else size.rows * (size.folds - 1) // size.folds
+    trees, leaves = size.folds * min(options.max_rounds, 70), _leaves(options, rows, size.n_classes)
+    splits = _sample(rows) * np.log2(leaves) * (_features(options, size.width) + 2) * 3e-8
+    each = 3e-4 + splits + rows * (size.n_classes * 2e-8 + size.width * 5e-10 + 3e-8)
+    stored = trees * leaves * (20 + 8 * min(size.n_classes, 100))
+    held = size.folds * rows * (4 * size.width + 8 * size.n_classes)
+    return Cost(trees * each, stored, 2 * stored + held + 40 * size.rows * size.n_classes)
 
 
 BOOSTING = validating_type("gradient-boosted trees", _validate, _refit, BoostingOptions(), _cost)

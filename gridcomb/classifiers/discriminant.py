@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -116,7 +115,9 @@ class _Moments:
 
 
 @one_blas_thread()
-def _refit(training: Training, options: Any, model: Discriminant, threads: int) -> Discriminant:
+def _refit(
+    training: Training, options: DiscriminantOptions, model: Discriminant, threads: int
+) -> Discriminant:
     moments = _Moments(training.joined(), model.axes, model.pooling < 1)
     return replace(moments.model(model.pooling, model.penalty), slope=model.slope)
 
@@ -166,7 +167,18 @@ def _principal_axes(training: Training) -> np.ndarray:
 
 
 def _cost(options: DiscriminantOptions, size: Size) -> Cost:
-    return Cost(1)
+    width, poolings = min(size.width, MOST_AXES), _poolings(options, size.width, size.n_classes)
+    count = 1 if min(poolings) == 1 else size.n_classes
+    each = (width + 10) * width * count * 8e-11 + size.n_classes * 1e-8
+    searched = min(size.validation_rows, SEARCH_ROWS) * each + size.folds * count * width**3 * 1e-10
+    seconds = len(poolings) * len(PENALTIES) * (1.5e-3 + searched)
+    seconds += (size.validation_rows + size.test_rows) * each
+    seconds += size.folds * size.rows * (width * (size.width + 200) * 5e-11 + size.n_classes * 2e-9)
+    axes = 0 if width == size.width else size.width * width
+    seconds += axes * min(size.rows, SEARCH_ROWS) * 4e-10
+    stored = 8 * width * (count * width + size.n_classes) + 4 * axes
+    memory = (size.folds + 3) * stored + size.rows * (12 * size.width + 50 * size.n_classes)
+    return Cost(seconds, stored, memory)
 
 
 DISCRIMINANT = validating_type(

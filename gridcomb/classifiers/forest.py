@@ -26,14 +26,14 @@ from gridcomb.packing import packable
 BATCH = 10  # trees that share a generator, since seeding one takes as long as a small tree
 BITS = 16  # a split's cost grows with the classes, so more than this get random codes of bits
 POWERS = 0.7, 3.0
-MOST_LEAVES = 10_000  # of a tree, unless `min_leaf` is given
+SPLIT_VALUES = 300_000  # rows × features beyond which a random split sees under half the features
 
 
 @packable("ForestOptions")
 class ForestOptions(Options):
     trees: int = Field(150, ge=1, le=10_000)
     splitter: Literal["best", "random"] = "best"
-    max_features: float | None = Field(None, gt=0, le=1)  # a share; None: the width's square root
+    max_features: float | None = Field(None, gt=0, le=1)  # the share that a split looks at
     min_leaf: PositiveInt | None = None
     max_rows: PositiveInt = 100_000  # drawn for each tree
 
@@ -98,12 +98,11 @@ def _grow(
         rng = np.random.default_rng([training.seed, first])
         estimator = DecisionTreeRegressor(
             splitter=options.splitter,
-            max_features=_features(options, X.shape[1]),
+            max_features=_features(options, *X.shape),
             min_samples_leaf=options.min_leaf or 1,
+            min_samples_split=_least_split(options, len(y)),
             random_state=np.random.RandomState(rng.integers(2**32)),
         )
-        if options.min_leaf is None:
-            estimator.min_samples_split = _least_split(options, len(y))
         with quiet_fit():
             return [one(estimator, rng) for _ in range(min(BATCH, options.trees - first))]
 
@@ -132,21 +131,30 @@ def _codes(n_classes: int, rng: np.random.Generator) -> np.ndarray:
     return rng.integers(2, size=(n_classes, BITS)).astype(float)
 
 
-def _features(options: ForestOptions, width: int) -> int:
+def _features(options: ForestOptions, rows: int, width: int) -> int:
     if options.max_features is not None:
         return max(1, round(options.max_features * width))
-    return max(1, int(width**0.5))
+    if options.splitter == "best":
+        return int(width**0.5)
+    # Random thresholds tell the trees apart already, so a split may see more of the features.
+    return max(int(width**0.5), min(round(width / 2), max(50, SPLIT_VALUES // rows)))
 
 
 def _least_split(options: ForestOptions, rows: int) -> int:
-    return max(2, 2 * min(rows, options.max_rows) // MOST_LEAVES)
+    """It bounds the size of a model, and on so many rows the last splits are mostly noise."""
+    return 2 if options.min_leaf else max(2, min(rows, options.max_rows) // 5000)
 
 
 def _cost(options: ForestOptions, size: Size) -> Cost:
-    rows = min(size.rows, options.max_rows)
-    each = rows * np.log2(rows + 1) * _features(options, size.width) * 2e-8
-    stored = options.trees * rows * 8
-    return Cost(options.trees * (4e-4 + each), stored, 2 * stored)
+    rows, judged = min(size.rows, options.max_rows), size.validation_rows + size.test_rows
+    depth, outputs = np.log2(rows + 1), min(size.n_classes, BITS)
+    look = (1.3e-8 if options.splitter == "best" else 3.5e-9) * (1 + outputs / 10)
+    each = rows * depth * (_features(options, rows, size.width) + 3) * look
+    each += 3e-4 + judged * depth * 4e-9 + size.rows * 2e-8 + rows * size.width * 1e-9
+    leaves = rows / max(2 * _least_split(options, rows) ** 0.6, options.min_leaf or 1)
+    stored = options.trees * leaves * (18 + 2 * outputs)
+    memory = 2 * stored + 4 * rows * size.width + 40 * judged * size.n_classes
+    return Cost(options.trees * each, stored, memory)
 
 
 def forest_type(summary: str, **defaults: Any) -> ClassifierType:

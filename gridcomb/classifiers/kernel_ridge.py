@@ -161,7 +161,17 @@ def _solved(
 
 
 def _cost(options: KernelRidgeOptions, size: Size) -> Cost:
-    return Cost(1)
+    def solving(rows: int) -> float:
+        return 0.001 + rows**2 * (rows * 6e-12 * min(size.folds, 2) + pair)
+
+    pair, block = 3e-9 + (size.width + size.n_classes / 2) * 6e-11, min(size.rows, BLOCK)
+    seconds = len(CANDIDATES) * solving(min(block, SEARCH_ROWS)) + size.rows / block * solving(
+        block
+    )
+    judged = size.validation_rows + size.test_rows
+    stored = 4 * size.rows * (size.width + size.n_classes)
+    memory = 4 * block**2 + 3 * stored + 40 * judged * size.n_classes
+    return Cost(seconds + judged * size.rows * pair, stored, memory)
 
 
 KERNEL_RIDGE = validating_type(

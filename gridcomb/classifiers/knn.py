@@ -7,7 +7,7 @@ from pydantic import Field
 
 from gridcomb.checking import require, require_floats, require_indices
 from gridcomb.classifiers.base import Classifier, Cost, Size, Validated, validating_type
-from gridcomb.classifiers.distances import as_columns, in_tiles, manhattan
+from gridcomb.classifiers.distances import TILE, as_columns, in_tiles, manhattan
 from gridcomb.classifiers.probabilities import brier
 from gridcomb.classifiers.training import Training
 from gridcomb.jit import compiled
@@ -114,7 +114,11 @@ def _smallest(distances: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
 
 def _cost(options: NeighboursOptions, size: Size) -> Cost:
     judged = size.validation_rows + size.test_rows
-    return Cost(0.005 + judged * size.rows * (size.width + 10) * 1e-10, 4 * size.rows * size.width)
+    seconds = 0.002 + judged * (
+        size.rows * (size.width + 15) * 6e-11 + 5e-6 + size.n_classes * 5e-8
+    )
+    stored = size.rows * (4 * size.width + 16)
+    return Cost(seconds, stored, stored + 4 * TILE + judged * (2000 + 24 * size.n_classes))
 
 
 KNN = validating_type("nearest neighbours", _validate, _refit, NeighboursOptions(), _cost)

@@ -4,11 +4,23 @@ MOST_CROSS_VALIDATED = 20_000  # rows; beyond this, a validation set is large en
 
 
 def default_pool(rows: int, width: int, n_classes: int) -> list[str]:
-    """Classifier types that err differently, for so many training rows."""
-    pool = ["svm", "extra-trees", "boosting", "kernel-ridge", "logistic", "discriminant", "knn"]
-    if n_classes > 30:
-        return ["extra-trees", "discriminant", "knn"]
-    return pool if rows <= MOST_CROSS_VALIDATED else ["extra-trees", "boosting", "logistic", "mlp"]
+    """Classifier types that err differently, less those that would cost too much at this size."""
+    few_rows = rows <= MOST_CROSS_VALIDATED
+    suits = {
+        # Pairs of classes grow with the square, and so does the work of an exact SVM with the rows.
+        "svm": n_classes <= 100 and rows <= 60_000,
+        "svm-approximate": n_classes <= 30 and rows > 60_000,
+        "extra-trees": True,
+        "boosting": n_classes <= 100 and rows * n_classes <= 10**7,
+        # These two keep every row, and measure each new one against all of them.
+        "kernel-ridge": few_rows and rows * (width + n_classes) <= 5 * 10**6,
+        "knn": few_rows and rows * width <= 5 * 10**6,
+        "logistic": rows * n_classes <= (10**6 if few_rows else 10**7),
+        "discriminant": True,
+        # On few rows, a network for each fold takes longer than all the others together.
+        "mlp": not few_rows,
+    }
+    return [name for name, suited in suits.items() if suited]
 
 
 def default_folds(rows: int) -> int | None:

@@ -39,7 +39,7 @@ CLASSIFIERS = {
     "svm-crammer-singer": CRAMMER_SINGER,
     "mlp": MLP,
     "forest": forest_type("random forest"),
-    "extra-trees": forest_type("extremely randomised trees", splitter="random", max_features=0.5),
+    "extra-trees": forest_type("extremely randomised trees", splitter="random"),
     "boosting": BOOSTING,
     "logistic": LOGISTIC,
     "discriminant": DISCRIMINANT,
