@@ -31,7 +31,7 @@ def study(data=None, top=None, **axes):
 
 
 def findings(results):
-    return results.drop_vars(["fit_seconds", "combiner_seconds"]).drop_attrs()
+    return results.drop_vars(["fit_seconds", "combiner_seconds"], errors="ignore").drop_attrs()
 
 
 def assert_same(one, other):
