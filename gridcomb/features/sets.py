@@ -9,7 +9,7 @@ import numpy as np
 
 from gridcomb.data.dataset import Dataset
 from gridcomb.errors import InputError, unknown
-from gridcomb.features.derived import Components, OwnFunction, OwnTransformer
+from gridcomb.features.derived import Components, Own, OwnFunction, OwnTransformer
 from gridcomb.features.table import FAMILIES, ImageFeatures, extract
 from gridcomb.features.views import View
 from gridcomb.importing import imported, is_import_path
@@ -107,6 +107,11 @@ def _own(dataset: Dataset, code: Any, /, of: Any = None, **options: Any) -> Feat
 def measured_by(one: FeatureSet) -> ImageFeatures | View | Images | OwnFunction:
     """The set that gives its table. What must be learnt from rows is left to its `fit`."""
     return measured_by(one.of) if isinstance(one, Components | OwnTransformer) else one
+
+
+def is_pictured(one: FeatureSet) -> bool:
+    """Whether its values come from the images."""
+    return is_pictured(one.of) if isinstance(one, Components | Own) else not isinstance(one, View)
 
 
 def is_builtin(one: FeatureSet) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gridcomb.features import distortion
 from gridcomb.features.inputs import Inputs
 from gridcomb.features.sets import FeatureSet
 from gridcomb.models.member import Draw, Prepared, prepare
@@ -26,15 +27,17 @@ class Subset(NamedTuple):
     split: str
     draw: Draw
     learnt: Any  # what the tables and the split hold beside a given test set, as keys
+    images: str | None = None  # where they are distorted
 
     @property
     def needs(self) -> tuple[str, ...]:
-        return (*self.tables, self.split)
+        return (*self.tables, self.split, *filter(None, [self.images]))
 
     @property
     def recipe(self) -> Any:
         """Of the training set alone, so that another test set changes nothing."""
-        return [self.learnt, [one.encoding for one in self.sets], self.draw]
+        bent = distortion.VERSION if self.draw.distortions else None
+        return [self.learnt, [one.encoding for one in self.sets], self.draw, bent]
 
 
 class _Cache:
@@ -91,7 +94,9 @@ def profiles(store: Store, key: str) -> list[np.ndarray]:
 
 def prepared(store: Store, subset: Subset) -> Prepared:
     def make() -> Prepared:
-        return prepare(subset.sets, _tables(store, subset), split(store, subset.split), subset.draw)
+        images = table(store, subset.images) if subset.images else None
+        rows = split(store, subset.split), subset.draw
+        return prepare(subset.sets, _tables(store, subset), *rows, images=images)
 
     return _cache.get(
         key_of(subset.recipe, subset.needs),

@@ -23,6 +23,7 @@ from gridcomb.features.sets import (
     default_sets,
     feature_set_for,
     is_builtin,
+    is_pictured,
     tables_of,
 )
 from gridcomb.grid.defaults import default_classifiers, with_protocol
@@ -30,6 +31,7 @@ from gridcomb.grid.rules import GridRule, resolve_rules
 from gridcomb.grid.spec import Grid, Variants
 from gridcomb.importing import importing_from
 from gridcomb.metrics.table import Metric, metric_for
+from gridcomb.models.distorting import check_distortions
 from gridcomb.runs.variables import CELL
 from gridcomb.splitting import Split
 from gridcomb.store.keys import fingerprint
@@ -48,6 +50,7 @@ class Study:
     sizes: list[int]
     features: dict[str, FeatureSet]
     types: dict[str, Learner]
+    distortions: dict[str, int]  # by type: the bent copies of each training image
     rows: dict[str, list[str]]  # each row of `classifier`, with the types that it pools
     ensembles: dict[str, list[str]]
     rules: dict[str, GridRule]
@@ -128,8 +131,12 @@ def _study(grid: Grid, folder: Path | None) -> Study:
     if not learns and not any(one.copies.resamples for one in types.values()):
         grid = with_protocol(grid, dataset)
     axes = grid.grid
+    distortions = {}
     for name, one in types.items():
         with about(f"classifiers.{name}"):
+            distortions[name] = _distortions(one.base, dict(grid.classifiers.get(name, {})))
+            if distortions[name] and not any(map(is_pictured, features.values())):
+                raise InputError("distortions need features of images; see `image_shape`")
             types[name] = one.checked(dataset.classes, dataset.images is not None, metric)
             if one.type.builtin and any(getattr(s, "untouched", False) for s in features.values()):
                 raise InputError("it takes numbers; `encode = false` is for your own pipeline")
@@ -145,7 +152,20 @@ def _study(grid: Grid, folder: Path | None) -> Study:
     axes = axes.model_copy(update=filled | {"combiners": axes.combiners or list(rules)})
     grid = grid.model_copy(update={"grid": axes, "repeats": repeats})
     ensembles = ensembles_of(axes.ensembles, names)
-    study = Study(grid, dataset, metric, splits, sizes, features, types, rows, ensembles, rules, {})
+    study = Study(
+        grid,
+        dataset,
+        metric,
+        splits,
+        sizes,
+        features,
+        types,
+        distortions,
+        rows,
+        ensembles,
+        rules,
+        {},
+    )
     most = study.fewest_validation_rows(sizes[-1])
     study.combiner_sizes.update(combiner_sizes(axes.combiner_sizes, most))
     if (cells := study.cells * len(splits[0])) > MAX_CELLS:
@@ -233,7 +253,7 @@ def _classifiers(
         elif "." not in name and name not in (valid := [*CLASSIFIERS, *grid.classifiers]):
             raise InputError(f"grid.classifiers: {unknown('classifier', name, valid)}")
         elif name not in types:
-            types[name] = _variant("classifiers", name, grid.classifiers, learner)
+            types[name] = _variant("classifiers", name, grid.classifiers, _learner)
         return name
 
     rows: dict[str, list[str]] = {}
@@ -242,6 +262,17 @@ def _classifiers(
         pool = _distinct("classifiers", [resolve(item) for item in items])
         rows |= {name: [name] for name in pool} | {"+".join(pool): pool}
     return types, rows
+
+
+def _learner(base: Any, /, **settings: Any) -> Learner:
+    check_distortions(_distortions(base, settings))
+    return learner(base, **settings)
+
+
+def _distortions(base: Any, settings: dict[str, Any]) -> Any:
+    """Taken out of the settings, unless the type has its own option of that name."""
+    row = CLASSIFIERS.get(base) if isinstance(base, str) else None
+    return 0 if row and hasattr(row.options, "distortions") else settings.pop("distortions", 0)
 
 
 def _distinct(axis: str, names: Sequence[str]) -> list[str]:

@@ -43,11 +43,11 @@ def step(
 def fit(store: Store, subset: Subset, learner: Learner, steps: Sequence[str]) -> Fields:
     """A member or a joint classifier, with its profiles of the validation rows."""
     stored = [store.read(key, "result", "seconds") for key in steps]
-    training, encoders = inputs.prepared(store, subset)
-    model, validation, pairs = learner.finish(training, [result for result, _ in stored])
+    prepared, results = inputs.prepared(store, subset), [result for result, _ in stored]
+    model, validation, pairs = prepared.finish(learner, results, subset.draw.validation_rows)
     return {
         "model": model,
-        "inputs": encoders,
+        "inputs": prepared.inputs,
         "validation": validation.astype(np.float32),
         "pairs": pairs,
         "seconds": sum(seconds for _, seconds in stored),
@@ -149,8 +149,9 @@ def _extras(
         Member(list(subset.tables), one.inputs, model)
         for subset, one, model in zip(subsets, each, models, strict=True)
     ]
+    real = slice(subsets[0].draw.validation_rows)  # without any distorted copies
     tested = zip(subsets, (one.inputs for one in each), strict=True)
     return (
-        extra_for(need, members, [one.training.X_val for one in each], pairs),
+        extra_for(need, members, [take(one.training.X_val, real) for one in each], pairs),
         extra_for(need, members, [inputs.test_input(store, *pair) for pair in tested]),
     )

@@ -7,14 +7,17 @@ import numpy as np
 
 from gridcomb.classifiers.training import Training
 from gridcomb.errors import InputError
-from gridcomb.features.derived import Components, OwnFunction, OwnTransformer
 from gridcomb.features.distortion import distorted
 from gridcomb.features.inputs import Inputs
-from gridcomb.features.sets import FeatureSet, tables_of
-from gridcomb.features.views import View
+from gridcomb.features.sets import FeatureSet, is_pictured, tables_of
 
 MOST_DISTORTED = 250_000  # copies in all, which bounds time and memory
 BATCH_PIXELS = 2**22
+
+
+def check_distortions(count: object) -> None:
+    if type(count) is not int or not 0 <= count <= 100:
+        raise InputError(f"distortions: expected a whole number up to 100, not {count!r}")
 
 
 def distorted_count(rows: int, distortions: int) -> int:
@@ -30,7 +33,7 @@ def with_distortions(
     distortions: int,
 ) -> Training:
     """`tables` and `images` hold the training rows. A copy shares its original's fold and group."""
-    pictured = {str(k): one for k, one in enumerate(sets) if _on_images(one)}
+    pictured = {str(k): one for k, one in enumerate(sets) if is_pictured(one)}
     if images is None or not pictured:
         raise InputError("distortions need features of images; see `image_shape`")
     n, rng = len(images), np.random.default_rng(training.seed)
@@ -47,9 +50,3 @@ def with_distortions(
         X = inputs([measured.get(str(k), table[some]) for k, table in enumerate(tables)])
         np.copyto(training.X[start : start + step], X, where=bent)
     return training
-
-
-def _on_images(one: FeatureSet) -> bool:
-    if isinstance(one, Components | OwnFunction | OwnTransformer):
-        return _on_images(one.of)
-    return not isinstance(one, View)

@@ -22,6 +22,7 @@ from gridcomb.features.sets import (
 )
 from gridcomb.importing import is_import_path
 from gridcomb.metrics.table import Metric, check_metric, metric_for
+from gridcomb.models.distorting import check_distortions
 from gridcomb.models.fitting import MemberPlan, Workers
 from gridcomb.models.member import offered
 from gridcomb.models.pipeline import Design, Trained, fit_model, model_split
@@ -48,10 +49,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         check_metric(self.metric, self.costs)
-        if type(self.distortions) is not int or not 0 <= self.distortions <= 100:
-            raise InputError(
-                f"distortions: expected a whole number up to 100, not {self.distortions!r}"
-            )
+        check_distortions(self.distortions)
         if self.reliability is not None:
             check_reliability(self.reliability)
         if self.learner and self.learner.type.images and (self.features or self.feature_options):

@@ -7,7 +7,7 @@ from typing import Any
 from gridcomb.classifiers.training import take
 from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.errors import InputError
-from gridcomb.features.sets import IMAGES, Images
+from gridcomb.features.sets import IMAGES, Images, is_pictured
 from gridcomb.models.choosing import Judges
 from gridcomb.models.fitting import MemberPlan, Workers
 from gridcomb.models.format1 import OldCascade
@@ -109,10 +109,13 @@ def _own_sets(run: Run, fit: Fit) -> list[str]:
 
 def _plan(run: Run, cell: Cell, fit: Fit, name: str) -> MemberPlan:
     learner, sets = run.learner(fit.classifier), tuple(run.index.inputs[fit.inputs])
-    if (seeds := run.index.copy_seeds.get(fit.inputs)) is None:
-        return MemberPlan(name, sets, learner, run.index.seeds[cell["repeat"]])
-    copies = learner.copies
-    return MemberPlan(name, sets, learner, seeds[cell["repeat"]], copies.resamples, copies.subspace)
+    seeds, copies = run.index.copy_seeds.get(fit.inputs), learner.copies
+    plan = MemberPlan(name, sets, learner, (seeds or run.index.seeds)[cell["repeat"]])
+    if seeds is not None:
+        plan = plan._replace(resampled=copies.resamples, subspace=copies.subspace)
+    known = run.stored.truth("features")
+    pictured = any(is_pictured(known[one]) for one in sets if one in known)
+    return plan._replace(distortions=run.index.distortions[fit.classifier] if pictured else 0)
 
 
 def member_of(run: Run, cell: Cell, fit: Fit) -> Member:

@@ -78,6 +78,7 @@ class Index(BaseModel):
     ids: str | None = None
     test_sets: dict[str, int] = {}  # their rows, where several were given
     n_test: int = 0  # rows of a given test set, which come last
+    distortions: dict[str, int] = {}  # by classifier type
     learners: dict[str, dict[str, Any]] = {}  # the built-in ones, as a grid's variants
     # By repeat, then fold.
     splits: list[list[str]] = Field([], validation_alias=AliasChoices("splits", "parts"))

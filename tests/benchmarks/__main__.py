@@ -11,7 +11,8 @@ from gridcomb.errors import unknown
 
 NAMES = [
     *("svm", "grids", "commands", "searches", "predict", "growth", "scaling"),
-    *("combiners", "stackers", "features", "cascade", "readers"),
+    *("combiners", "stackers", "features", "cascade", "readers", "photos", "feature_sets"),
+    *("train", "rejection", "auto"),
 ]
 
 

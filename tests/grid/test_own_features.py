@@ -11,7 +11,7 @@ from gridcomb import InputError
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
 from gridcomb.features.sets import feature_set_for
-from tests.grid.studies import study, views
+from tests.grid.studies import FIXED, study, views
 from tests.grid.test_types import command
 from tests.models.examples import NAMES, strokes
 
@@ -114,3 +114,28 @@ def test_a_wrong_feature_set_is_refused_before_any_work(data, variant, message, 
             study(data, {"features": {"mine": variant}}, features="mine"), tmp_path / "out"
         )
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("folds", [None, 3])
+def test_distorted_copies_are_learnt_from_and_never_counted(folds, run, tmp_path):
+    variants = {"classifiers": {"bent": FIXED | {"distortions": 3}}}
+    axes = {"features": ["rings", "kirsch"], "classifiers": ["fixed", "bent"], "joints": "none"}
+    done = run(study(IMAGES, variants, combiners="stack-features", cross_validation=folds, **axes))
+    assert done.results.train_size == 30 and done.results.error.max() < 0.3
+    for name, rows in ("fixed", 30), ("bent", 120):
+        cell = done.choose(classifier=name)
+        model, held = done.store.read(
+            done.key(cell, done.roster(cell).members[0]), "model", "validation"
+        )
+        assert model.counts.sum() == rows and len(held) == (
+            30 if folds else done.results.labels_used - 30
+        )
+    command(
+        "export", done.store.address, tmp_path / "m", "--classifier", "bent", "--of", "best-member"
+    )
+    assert gridcomb.load_model(tmp_path / "m").members[0].classifier.counts.sum() > 300
+
+
+def test_a_table_cannot_be_distorted(tmp_path):
+    with pytest.raises(InputError, match="need features of images"):
+        gridcomb.run(study(top={"classifiers": {"fixed": FIXED | {"distortions": 1}}}), tmp_path)

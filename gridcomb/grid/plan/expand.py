@@ -12,7 +12,15 @@ from gridcomb.classifiers.table import Copies, Learner
 from gridcomb.classifiers.training import take
 from gridcomb.data.dataset import Dataset
 from gridcomb.features.derived import OwnFunction
-from gridcomb.features.sets import IMAGES, FeatureSet, Images, is_builtin, measured_by, tables_of
+from gridcomb.features.sets import (
+    IMAGES,
+    FeatureSet,
+    Images,
+    is_builtin,
+    is_pictured,
+    measured_by,
+    tables_of,
+)
 from gridcomb.features.views import View
 from gridcomb.grid import tasks
 from gridcomb.grid.inputs import Subset
@@ -22,6 +30,7 @@ from gridcomb.grid.plan.graph import Job, Plan, Task
 from gridcomb.grid.plan.trial import hardness
 from gridcomb.grid.study import Study, seed_of
 from gridcomb.metrics.table import Metric
+from gridcomb.models.distorting import distorted_count
 from gridcomb.models.member import Draw, offered
 from gridcomb.store.index import Cell, Fit, Fitted, Index, Roster
 from gridcomb.store.keys import content_key, digest, key_of
@@ -91,6 +100,7 @@ class _Expansion:
             ),
             metric=study.metric.recipe,
             n_test=dataset.n_test,
+            distortions=study.distortions,
             test_sets=dataset.test_sets,
             learners={
                 name: _settings(one) for name, one in study.types.items() if one.type.builtin
@@ -206,7 +216,11 @@ class _Expansion:
             columns = sum(self.tables[name].width for name in index.inputs[fit.inputs])
             recipe, keys[fit] = self.recipes[fit.classifier], []
             for subset, split in zip(each, splits, strict=True):
-                rows = size, subset.draw.validation_rows, len(split.test)
+                rows = (
+                    size + distorted_count(size, subset.draw.distortions),
+                    subset.draw.validation_rows,
+                    len(split.test),
+                )
                 shape = (
                     columns,
                     subset.draw.n_classes,
@@ -250,7 +264,13 @@ class _Expansion:
             seed=self.index.copy_seeds.get(fit.inputs, self.index.seeds)[repeat],
             resampled=copies.resamples,
             subspace=copies.subspace,
+            distortions=study.distortions[fit.classifier] if any(map(is_pictured, sets)) else 0,
         )
         return Subset(
-            keys, sets, self.index.splits[repeat][fold], draw, (learnt, self.untested[repeat][fold])
+            keys,
+            sets,
+            self.index.splits[repeat][fold],
+            draw,
+            (learnt, self.untested[repeat][fold]),
+            self.index.images if draw.distortions else None,
         )

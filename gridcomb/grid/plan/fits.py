@@ -24,12 +24,12 @@ def add_fit(
     def add(step: Step) -> str:
         own, needs = subset, [add(earlier) for earlier in step.needs]
         if step.head is not None:
-            rows, held = step.head
+            rows, held = map(min, step.head, subset.draw[:2])
             own = subset._replace(draw=subset.draw._replace(rows=rows, validation_rows=held))
         name = key_of(step.function.__name__, recipe, own.recipe, step.arguments, needs)
         arguments = own, learner.options, step.function, step.arguments, needs
         job: Job = tasks.step, arguments, (*own.needs, *needs)
-        cost = step.cost.seconds, step.cost.stored, size.rows
+        cost = step.cost.seconds, step.cost.stored, subset.draw.rows
         return plan.add(Task(name, f"{label}, {step.label}", *job, *cost))
 
     steps = [add(step) for step in learner.steps(size)]
@@ -41,7 +41,9 @@ def add_fit(
         subset, learner
     ):  # stored apart, it serves later test sets too
         name, job = key_of("fitted", recipe, subset.recipe), (tasks.fit, *job[1:])
-        plan.fitted_by[key] = plan.add(Task(name, label, *job, 0.8 * seconds, stored, size.rows))
+        plan.fitted_by[key] = plan.add(
+            Task(name, label, *job, 0.8 * seconds, stored, subset.draw.rows)
+        )
         job, seconds = (tasks.test, (subset, name), (*subset.needs, name)), 0.2 * seconds
     stored += 4.0 * judged * size.n_classes
-    return plan.add(Task(key, label, *job, seconds, stored, size.rows))
+    return plan.add(Task(key, label, *job, seconds, stored, subset.draw.rows))
