@@ -68,7 +68,8 @@ def answer_of(recommendation: xr.Dataset, folder: str | None = None) -> Answer:
         return Answer("No model has a result yet.", "", "", "", "", VERDICTS[verdict], [], notes)
     export, command = export_command(at, at.attrs["folder"] if folder is None else folder)
     sentences = [REASONS.get(verdict, ""), *_rivals(at)]
-    sentences += [_sizes(recommendation), _match(at, recommendation), _labels(recommendation)]
+    sentences += [_sizes(recommendation), _match(at, recommendation)]
+    sentences += [] if at.guessing else [_labels(recommendation)]
     return Answer(
         printable(_headline(at)),
         printable(_quality(at)),

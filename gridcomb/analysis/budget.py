@@ -95,9 +95,9 @@ def _covariance(contest: Contest, each: list[Contender], losses: np.ndarray) -> 
         said = [pooled(contest.outputs(one)) for one in each]
         units = np.unique(np.concatenate([one.units for one in said]))
         parts = np.zeros((len(said), len(units)))
-        for row, one in zip(parts, said, strict=True):
-            own, unit = np.unique(one.units, return_inverse=True)
-            row[units.searchsorted(own)] = deviations(one.losses, unit)
+        for row, outputs in zip(parts, said, strict=True):
+            own, unit = np.unique(outputs.units, return_inverse=True)
+            row[units.searchsorted(own)] = deviations(outputs.losses, unit)
         covariance = parts @ parts.T
     for k, one in enumerate(each):
         if len(scores := contest.figures(one, "score")[:, contest.asked]) > 1:

@@ -82,7 +82,7 @@ def choices(results: "xr.Dataset", size: int, kinds: Sequence[str] = MODELS) -> 
         # In an unfinished run, compare only those that have the most repeats.
         sums = np.where(counts == counts.max(), np.nansum(ranked, axis=0), np.nan)
         row, *rest = np.unravel_index(best(sums.ravel()), sums.shape)
-        repeats = np.flatnonzero(np.isfinite(ranked[:, row, *rest]))
+        repeats = np.flatnonzero(np.isfinite(np.moveaxis(ranked, 0, -1)[row, *rest]))
         first = repeats[0]
         if kind != "combination":  # repeats may differ in which classifier is best
             variable = "best_member" if kind == "best_member" else "joint_classifier"

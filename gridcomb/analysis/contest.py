@@ -136,7 +136,14 @@ class Contest:
 def combination_name(results: xr.Dataset, cell: Cell) -> str:
     types = fact(results, "pools")[cell["classifier"]]
     sets = fact(results, "ensembles")[cell["ensemble"]]
-    return f"“{cell['combiner']}” of {_on(results, listed(types), sets)}"
+    # Bagged members and subspaces have inputs of their own, which no ensemble lists.
+    own = ~np.isin(results.features.values, list(_feature_sets(results)))
+    fitted = np.isfinite(values_of(results, "member_validation_score"))[..., own].any(
+        axis=(0, 2, 3)
+    )
+    copied = results.classifier.values[fitted].tolist()
+    names = [f"copies of {kind}" if kind in copied else kind for kind in types]
+    return f"“{cell['combiner']}” of {_on(results, listed(names), sets)}"
 
 
 def single_name(results: xr.Dataset, kind: str, classifier: str, inputs: str) -> str:
@@ -150,5 +157,10 @@ def _on(results: xr.Dataset, classifiers: str, sets: list[str]) -> str:
     """With nothing said that is the same throughout the run."""
     if own_outputs(results):
         return listed(sets)
-    everywhere = {name for one in fact(results, "ensembles").values() for name in one}
-    return classifiers if everywhere == {*sets[:1]} else f"{classifiers} on {listed(sets)}"
+    return (
+        classifiers if _feature_sets(results) == {sets[0]} else f"{classifiers} on {listed(sets)}"
+    )
+
+
+def _feature_sets(results: xr.Dataset) -> set[str]:
+    return {name for sets in fact(results, "ensembles").values() for name in sets}

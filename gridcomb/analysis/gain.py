@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy.special import betainc, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from gridcomb.analysis.choice import CHOICES, MODELS
 from gridcomb.analysis.contest import RIVALS, Contender, Contest
-from gridcomb.analysis.outputs import guessing_losses, pooled
+from gridcomb.analysis.guessing import beats_guessing, error_beats_guessing
+from gridcomb.analysis.outputs import pooled
 from gridcomb.analysis.paired import Gain, Paired, gain_of, loss_interval, wilson
 from gridcomb.analysis.significance import LEVEL
-from gridcomb.analysis.source import ResultsOrRun, described, fact, metric_in, results_of
+from gridcomb.analysis.source import ResultsOrRun, described, metric_in, results_of
 from gridcomb.metrics.table import ERROR
 
 CHOICE = ("classifier", *CHOICES)
@@ -122,7 +123,9 @@ def _own(contest: Contest, one: Contender | None) -> dict[str, Any]:
     if contest.run is None:
         samples = contest.results.test_samples.mean().item()
         ends = wilson(score, samples) if metric == ERROR else (np.nan, np.nan)
-        found["beats_guessing"] = _beats_guess(contest, one, samples)
+        found["beats_guessing"] = error_beats_guessing(
+            _single_error(contest, one), samples, contest.whole
+        )
     else:
         said = pooled(each := contest.outputs(one))
         # The stored losses are rounded, and repeats may differ in their number of samples.
@@ -130,21 +133,16 @@ def _own(contest: Contest, one: Contender | None) -> dict[str, Any]:
         if metric.judges == "probabilities":
             losses = losses * (metric.flipped(score) / losses.mean() if losses.mean() else 1)
         ends = metric.flipped(np.array(loss_interval(losses, said.truth, said.units, metric)))
-        guess = np.concatenate([guessing_losses(repeat.truth, metric) for repeat in each])
-        lead = gain_of(said.losses, guess, said.truth, said.units, metric)
-        found["beats_guessing"] = bool(said.losses.mean() < guess.mean() and lead.p_value < LEVEL)
+        found["beats_guessing"] = beats_guessing(
+            each, metric, scores[contest.axes["metric"].index("auc")]
+        )
     return found | {"score_low": min(ends), "score_high": max(ends)}
 
 
-def _beats_guess(contest: Contest, one: Contender, samples: float) -> bool:
-    """From results alone. A trained rule learns the classes' shares, so ask it of a member."""
-    errors = [contest.value("best_member_error", c or one.cell) for c in one.cells.values()]
-    if one.kind == "joint":
-        errors = [contest.value("joint_error", cell) for cell in one.cells.values() if cell]
-    wrong, chance = np.mean(errors) * samples, 1 / contest.whole.attrs["n_classes"]
-    if metric_in(contest.whole) == ERROR and (counts := fact(contest.whole, "class_counts")):
-        chance = max(counts.values()) / sum(counts.values())
-    return bool(betainc(max(samples - wrong, 1e-9), wrong + 1, chance) < LEVEL / 2)
+def _single_error(contest: Contest, one: Contender) -> float:
+    """A trained rule learns the classes' shares, so its best member answers for it."""
+    name = "joint_error" if one.kind == "joint" else "best_member_error"
+    return float(np.mean([contest.value(name, cell or one.cell) for cell in one.cells.values()]))
 
 
 def _against(contest: Contest, found: dict[str, Contender], rival: str) -> dict[str, Any]:

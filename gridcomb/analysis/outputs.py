@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gridcomb.metrics.table import Metric, Predictions
-
 
 class Outputs(NamedTuple):
     rows: np.ndarray  # in the data
@@ -30,17 +28,3 @@ def outputs_of(run: Any, kind: str, cell: dict[str, Any], fit: tuple[str, str] |
 
 def pooled(repeats: Sequence[Outputs]) -> Outputs:
     return Outputs(*map(np.concatenate, zip(*repeats, strict=True)))
-
-
-def guessing_losses(y: np.ndarray, metric: Metric) -> np.ndarray:
-    """Of the best prediction that knows only the classes' shares."""
-    counts = np.bincount(y, minlength=2 if metric.costs is None else len(metric.costs))
-    costs = metric.mistake_costs(counts)
-    if costs is None:
-        decision = counts.argmax()
-    elif costs.ndim == 2:
-        decision = (counts @ costs).argmin()
-    else:  # of equally good guesses, the rarest class gives the test the least noise
-        decision = np.lexsort((counts, -np.round(counts * costs, 9)))[0]
-    shares = np.broadcast_to(counts / len(y), (len(y), len(counts)))
-    return metric.losses(Predictions(np.full(len(y), decision), shares), y)

@@ -37,7 +37,7 @@ def gain_of(
         # A dear mistake is rare, so the samples may by chance hold no disagreement on one. Allow
         # for two, each with as many samples as disagree together in a unit.
         together = np.abs(sums).sum() / (np.abs(leads).sum() or 1)
-        together *= np.count_nonzero(leads) / max(np.count_nonzero(sums), 1)
+        together *= np.count_nonzero(leads) / (np.count_nonzero(sums) or 1)
         unseen = np.sqrt(2) * _dearest_mistake(y, metric) * max(together, 1)
     margin = _quantile(unit) * np.hypot(standard_error(leads, unit), unseen / len(unit))
     p = flip_test(sums, unseen)
@@ -58,7 +58,7 @@ def loss_interval(
     mean, spread, quantile = losses.mean(), standard_error(losses, unit), _quantile(unit)
     if metric == ERROR or metric.name in BY_CLASS:
         # A share, as of so many independent samples. Where none varies, take the safe count.
-        mean, most = np.clip(mean, 0, 1), len(losses)
+        mean, most = np.clip(mean, 0, 1), float(len(losses))
         if metric.name in BY_CLASS:
             counts = np.unique(y, return_counts=True)[1]
             most = len(counts) ** 2 / np.sum(1 / counts)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gridcomb.analysis.choice import CELL, leading_size, preferred
+from gridcomb.analysis.choice import CELL, MODELS, leading_size, preferred
 from gridcomb.analysis.command import obstacle
 from gridcomb.analysis.contest import Contender, Contest
 from gridcomb.analysis.correction import corrected_p
@@ -51,11 +51,9 @@ def recommend(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     kinds = [preferred(one) if one else "" for one in contest.choices]
     found["recommended"] = "train_size", kinds
     found["corrected_p"] = corrected_p(contest, found)
-    each = [found.isel(train_size=k) for k in range(len(kinds))]
+    each = [_row(found, k) for k in range(len(kinds))]
     found["guessing"] = "train_size", [_guessing(at) for at in each]
-    combined = found.score.sel(model="combination", drop=True)
-    sizes = [found.isel(train_size=k) for k in range(len(kinds))]
-    found["verdict"] = "train_size", [_verdict(at).value for at in sizes]
+    found["verdict"] = "train_size", [_verdict(at).value for at in each]
     shown = (found.corrected_p < LEVEL) & (found.gain > 0) & ~found.verdict.isin(VOID)
     found["beats"] = shown & found.beats_guessing.sel(model="combination", drop=True)
 
@@ -66,6 +64,7 @@ def recommend(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     for name in {"equal_labels_score", "equal_labels_error"} & curves.keys():
         spent = curves[name].sel(rival=found.single).drop_vars("rival")
         found[name] = spent.where(found.labels_used > found.train_size)
+    combined = found.score.sel(model="combination", drop=True)
     better = metric.flipped(found.equal_labels_score) < metric.flipped(combined)
     found["train_instead"] = better & ~found.guessing
 
@@ -97,27 +96,32 @@ def _single(found: xr.Dataset, losses: xr.DataArray) -> np.ndarray:
     return found.rival.values[np.argmin([np.interp(wanted, sizes, one) for one in rivals], axis=0)]
 
 
-def _guessing(at: xr.Dataset) -> bool:
+def _row(found: xr.Dataset, size: int) -> dict[str, Any]:
+    """One size, as plain arrays. `lead` is the sign of each gain that is more than chance."""
+    names = "score", "gain", "corrected_p", "beats_guessing", "recommended", "combiner", "copies"
+    at = {name: found.variables[name].isel(train_size=size).values for name in names}
+    return at | {"lead": np.sign(at["gain"]) * (at["corrected_p"] < LEVEL)}
+
+
+def _guessing(at: dict[str, Any]) -> bool:
     """One of three tests may pass by luck, so a rival counts only if it is chosen or is better."""
-    if at.score.isnull().all():
-        return False
-    better = at.rival.values[((at.gain < 0) & (at.corrected_p < LEVEL)).values]
-    return not at.beats_guessing.sel(model=["combination", at.recommended.item(), *better]).any()
+    counts = np.r_[True, at["lead"] < 0] | (np.array(MODELS) == at["recommended"])
+    return bool(np.isfinite(at["score"]).any() and not at["beats_guessing"][counts].any())
 
 
-def _verdict(at: xr.Dataset) -> Verdict:
-    if np.isnan(at.gain.values[0]):
-        return Verdict.UNTESTED if at.combiner.item() else Verdict.NOTHING
-    if at.guessing:
+def _verdict(at: dict[str, Any]) -> Verdict:
+    member, joint = at["lead"]
+    if np.isnan(member):
+        return Verdict.UNTESTED if at["combiner"].item() else Verdict.NOTHING
+    if _guessing(at):
         return Verdict.GUESSING
-    member, joint = np.sign(at.gain.values) * (at.corrected_p.values < LEVEL)
-    if at.copies and not joint < 0:  # a trained rule can mend them, but that is its labels' work
+    if at["copies"] and not joint < 0:  # a trained rule can mend them, but that is its labels' work
         return Verdict.COPIES
     if member < 0:
         return Verdict.WORSE
     if joint < 0:
         return Verdict.JOINT_BETTER
-    if member == 0 or not at.beats_guessing.sel(model="combination"):
+    if member == 0 or not at["beats_guessing"][0]:
         return Verdict.NO_GAIN
     if np.isnan(joint):
         return Verdict.GAIN

@@ -106,6 +106,24 @@ def test_the_answer_speaks_of_the_metric_asked_for(run_of, folder_of, capsys):
     assert analysis.gain_table(run)["combination, AUC"].iloc[-1] == round(ours, 4)
 
 
+def test_a_few_dear_mistakes_do_not_make_a_good_model_a_guess(tmp_path):
+    costs = {"metric": "cost", "costs": {"0": 20}}
+    conftest.views(tmp_path, np.random.default_rng(0), variants=costs, classifiers=["logistic"])
+    answer = answer_of(gridcomb.open_run(tmp_path))
+    assert answer.headline.startswith("Use the") and "its test cost is 0." in answer.quality
+
+
+def test_without_test_labels_the_answer_has_the_validation_score_and_claims_nothing(tmp_path):
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    members = {name: conftest.profiles(y, 2, 1.5, rng) for name in "abc"}
+    gridcomb.combine(members, y, members, None, out=tmp_path, workers=1, combiners=["mean"])
+    run = gridcomb.open_run(tmp_path)
+    error = np.mean(sum(members.values()).argmax(axis=1) != y)
+    assert f"its validation error is {error:.2%}" in answer_of(run).quality
+    assert analysis.recommend(run).verdict == Verdict.UNTESTED
+    assert "no gain can be shown" in analysis.report_html(run)
+
+
 def test_noise_yields_no_claimed_gain_under_folds(tmp_path):
     for seed in range(20):
         rng = np.random.default_rng(seed)

@@ -48,7 +48,7 @@ def test_the_table_agrees_with_the_report(cli, resampling):
     edit("[grid]", '[grid]\nensembles = [["a"], ["b", "c"]]\njoints = "each"')
     out = cli("run study.toml --workers 1").out
     run = gridcomb.open_run("runs/study")
-    found = analysis.recommend(run)
+    answer = analysis.answer_of(found := analysis.recommend(run))
     assert "fixed on a" in found.rival_name.sel(rival="best_member")
     for size in found.train_size.values:
         at = found.sel(train_size=size, rival="best_member")
@@ -58,7 +58,7 @@ def test_the_table_agrees_with_the_report(cli, resampling):
             100 * np.array(shares), abs=0.006
         )
         assert float(row[6]) == pytest.approx(at.corrected_p.item(), abs=1e-3)
-    assert " ".join(out.split()).endswith(str(analysis.answer_of(found)))
+    assert " ".join([answer.verdict, *answer.sentences]) in " ".join(out.split())
 
 
 def test_a_run_with_nothing_to_combine_shows_its_member(cli):
