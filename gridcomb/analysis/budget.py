@@ -128,12 +128,13 @@ def _estimate(
     earlier = max(min(len(sizes) - 3, sizes.searchsorted(sizes[-1] / 4, "right") - 1), 0)
     if not reached and np.mean(drawn[:, -1] < drawn[:, earlier]) < 1 - LEVEL:
         return Outlook.NOT_FALLING, unknown
-    needed = Curve(sizes, losses, REACH).samples_for(goal, sizes[0])
+    start = sizes[0 if reached else -1]  # a small size may have been lucky
+    needed = Curve(sizes, losses, REACH).samples_for(goal, start)
     if np.isinf(needed):
         return Outlook.OUT_OF_REACH, unknown
     # Three sizes cannot settle a floor, so the interval must allow for one.
     each = [
-        Curve(sizes, one, REACH, floor_from=3).samples_for(wanted(one[-1]), sizes[0])
+        Curve(sizes, one, REACH, floor_from=3).samples_for(wanted(one[-1]), start)
         for one in np.maximum(drawn, TINY)
     ]
     low, high = np.quantile(each, [LEVEL / 2, 1 - LEVEL / 2], method="inverted_cdf")

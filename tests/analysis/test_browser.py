@@ -113,6 +113,8 @@ def test_every_number_of_every_column_survives_on_a4(open_report, name, tmp_path
     printed = subprocess.run(command, capture_output=True, check=True).stdout.decode()
     wanted = Counter(" ".join(cells).split())
     assert wanted.total() > 200 and not wanted - Counter(printed.split())
+    ruled = [sheet for sheet in printed.split("\f") if re.search(r"^ *vote +[-+\d]", sheet, re.M)]
+    assert ruled and all(re.search("^ *Rule ", sheet, re.M) for sheet in ruled)
     # A browser shrinks a page that is too wide, so also see that nothing is.
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 703, "height": 1000})
@@ -139,7 +141,7 @@ def test_each_figure_has_its_values_and_can_be_saved(open_report):
     assert b"<svg" in saved["test-auc.svg"] and rb"\toprule" in saved["test-auc.tex"]
     figure.get_by_text("Values").click()
     values = pd.read_csv(BytesIO(saved["test-auc.csv"])).combination.tolist()
-    assert values == list(map(float, column(figure.locator("table"), "Combination")))
+    assert values == list(map(float, column(figure.locator("table"), "combination")))
 
 
 def test_all_misread_samples_are_shown_on_request(open_report, run_of):

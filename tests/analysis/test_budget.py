@@ -40,6 +40,12 @@ def test_a_curve_that_cannot_tell_gives_no_number(sizes, losses, target, outlook
     assert found[0] == outlook and np.isnan(found[1]).all()
 
 
+def test_a_lucky_small_size_is_not_taken_for_the_answer():
+    losses = np.r_[0.05, law(SIZES[1:])]
+    needed = _estimate(SIZES, losses, np.diag(losses / 5000), lambda _: 0.06)[1]
+    assert not np.less(needed, SIZES[-1]).any()
+
+
 @pytest.mark.parametrize(
     ("labels", "expected"), [(SIZES, 6000), (SIZES + 200, 6200), (SIZES * 1.2, 7200)]
 )

@@ -90,7 +90,7 @@ def test_names_stay_text_in_the_page_and_its_figures(folder_of):
     for name in "<b>x</b>", "<i>run", "<script>$x^$", "=1+1", r"_汉\x1b":
         assert name in page.text
     assert "\x1b" not in page.html
-    assert {"<b>x</b>", "$a_b$", r"$\bad$", "(<script>$x^$)"} <= page.drawn_text()
+    assert {"<b>x</b>", "$a_b$", r"$\bad$ on $a_b$", "(<script>$x^$)"} <= page.drawn_text()
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_two_classes_get_their_curves_in_the_metric_asked_for(folder_of):
     page = report(folder_of("rare_auc"))
     titles = {"Calibration", "ROC curve of “ill”", "Precision and recall of “ill”", "Test AUC"}
     assert titles | {"training samples (labels used); log scale"} <= page.drawn_text()
-    assert "is rare" in page.text and "joint" not in page.text.lower()
+    assert "is rare" in page.text and "joint classifier" not in page.text.lower()
     assert "learning curve" in page.text.partition("How many labels?")[2]
     rules = page.table("rules")
     assert rules.set_index("Rule")["Decides just as"].dropna().to_dict() == {"mean": "median"}

@@ -26,7 +26,7 @@ def test_plan_run_show_export_and_predict(cli):
     assert re.search(r"classifier +8 +0 +8 ", planned)
     ran = cli("run study.toml --workers 1")
     assert "8 fits computed, 0 reused" in ran.err
-    assert re.search(r"svm +8 +8 +0 ", cli("plan study.toml").out)
+    assert re.search(r"classifier +8 +8 +0 ", cli("plan study.toml").out)
     again = cli("run study.toml")
     assert "0 fits computed, 8 reused" in again.err
     assert ran.out == again.out == cli("show runs/study").out
@@ -36,7 +36,7 @@ def test_plan_run_show_export_and_predict(cli):
     np.testing.assert_allclose(table.error, run.results.error.values.ravel())
     assert cli("show runs/study --markdown").out.count("| fixed |") == 2
 
-    cli("export runs/study best.model")
+    cli("export runs/study best.model --of combination --no-refit")
     labels, said = np.array(cli("predict best.model bugs.csv").out.split()), run.predictions()
     assert (labels[said["sample"].values] == said.combination).all()
 
@@ -72,7 +72,8 @@ def test_a_data_file_gets_a_grid_that_runs_again_and_fits_nothing(cli):
     frame[["a0", "kind", "a1", "a2"]].to_csv("few.csv", index=False)
     Path("writers.txt").write_text("".join(f"w{k // 6}\n" for k in range(60)))
     first = cli("run few.csv --label 1 --groups writers.txt --workers 1")
-    assert "kind" in first.err and "svm-rbf+svm-linear+mlp: test error" in first.out
+    assert "kind" in first.err and first.out.startswith("Use ")
+    assert first.out.count(": test error, %") == 1  # the pool's table
     assert "group" in gridcomb.open_run("runs/few").predictions()
     again = cli("run runs/few/grid.toml")
     assert "\n0 fits computed" in again.err and again.out == first.out

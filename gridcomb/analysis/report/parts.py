@@ -10,7 +10,7 @@ import pandas as pd
 from gridcomb.analysis.figures.style import Chart
 from gridcomb.analysis.report.embed import svg_address, text_address
 from gridcomb.analysis.tables import to_csv, to_latex
-from gridcomb.analysis.text import BLANK, Scale, capitalised
+from gridcomb.analysis.text import BLANK, Scale
 from gridcomb.text import printable
 
 MOST_COLUMNS = 9  # as many as fit across A4; a wider table is continued below
@@ -99,7 +99,7 @@ class Table:
 
 
 def _column(title: str, values: pd.Series) -> Column:
-    title = capitalised(printable(title))
+    title = printable(title)
     if values.dtype.kind != "f":
         return numbers(title, values) if values.dtype.kind in "iu" else words(title, values)
     known = values.dropna()

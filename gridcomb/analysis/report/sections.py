@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from gridcomb.analysis.answer import Answer, leading, model_text
-from gridcomb.analysis.budget import budget_text, labels_needed
+from gridcomb.analysis.budget import Outlook, budget_text, labels_needed
 from gridcomb.analysis.choice import recommended
 from gridcomb.analysis.ensembles import gain_against_diversity, member_scores
 from gridcomb.analysis.figures import ensembles, gain, probabilities, rules, samples, search, style
@@ -63,7 +63,7 @@ class Sections:
             section.pictures.append(self.main_picture())
             section.tables.append(tables.metrics(self.at))
         if self.has_curves:
-            caption = "Validation chooses the three models anew at each size."
+            caption = "Validation chooses each model anew at each size."
             section.pictures.append(Picture.of(gain.curve_figure(self.found), caption))
             section.tables += [tables.verdicts(self.found), tables.names_by_size(self.found)]
         if self.has_curves and self.meaningful:
@@ -92,16 +92,16 @@ class Sections:
         if not self.tested or self.at.guessing:
             return None
         paragraphs = [
-            budget_text(labels_needed(self.source)),
+            budget_text(needed := labels_needed(self.source)),
             "A learning curve is the score against the number of training samples. For a target "
             "of your own, give `gridcomb show` the option `--target`.",
         ]
         section = Section("samples", "How many labels?", paragraphs)
         if not self.has_curves:
             return section
-        caption = "Beyond the largest size, a fitted power law: a guess, not a measurement."
-        caption = caption if self.results.sizes["train_size"] > 2 else ""
-        section.pictures = [Picture.of(gain.plot_learning_curves(self.source), caption)]
+        if needed.outlook.item() not in (Outlook.NOT_FALLING, Outlook.TOO_FEW_SIZES):
+            caption = "Beyond the largest size, a fitted power law: a guess, not a measurement."
+            section.pictures = [Picture.of(gain.plot_learning_curves(self.source), caption)]
         if self.run is not None and self.results.sizes["repeat"] > 1:
             caption = (
                 "Bias is the error of each sample's commonest prediction over the repeats; "
@@ -204,7 +204,7 @@ class Sections:
                 caption = "A sample is rejected where the two likeliest classes are too close."
                 figure = samples.plot_reject(self.run, **self.cell)
                 section.pictures.append(Picture.of(figure, caption))
-            if said.sizes["member"] * said.sizes["class"] <= MOST_SUPPORTS:
+            if 2 < said.sizes["class"] <= MOST_SUPPORTS / said.sizes["member"]:
                 caption = (
                     "How the members' probabilities move together: a block for each two members, "
                     "and within it a square for each two classes."

@@ -204,7 +204,8 @@ def classes(at: xr.Dataset) -> Table:
         scores("Recall, %", at.recall, PERCENT),
     ]
     columns[-1].higher_first = columns[-2].higher_first = True
-    caption = "Recall is the share of a class's test samples that the model finds."
+    caption = "Recall is the share of a class's test samples that the model finds"
+    caption += ", over all repeats." if at.attrs["repeats"] > 1 else "."
     return Table("classes", caption, columns, sortable=True, shown=SHOWN)
 
 
