@@ -35,6 +35,7 @@ def merged(
     each = {}
     for name, one in done.items():
         own = counts[name] if counts else one.train_size.values[-1:]
+        one = one.assign(fit_seconds=one.fit_seconds.sum("inputs", min_count=1, keep_attrs=True))
         one = one.drop_dims(_OWN, errors="ignore").sel(train_size=list(own))
         labels: dict[str, list[Any]] = {
             "train_size": [1.0] if sizes is None else list(sizes),

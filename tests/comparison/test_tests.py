@@ -113,6 +113,7 @@ def test_a_copy_of_a_method_moves_nothing():
     [
         ((9, 4), "fewest", (8, 4)),
         ((4, 9), "fewest", (4, 8)),
+        ((3, 2), "fewest", (2, 2)),
         ((9, 4), "methods", (9, 3)),
         ((4, 9), "sets", (3, 9)),
     ],
@@ -126,6 +127,11 @@ def test_a_missing_cell_is_reported(shape, drop, left, caplog):
     assert "set2" in caplog.text and "m1" in found.attrs["notes"][0]
     full = compare(losses.dropna(axis=int(left[0] == shape[0])))
     assert found.mean_rank.dropna("method").equals(full.mean_rank)
+
+
+def test_two_data_sets_are_compared_on_the_methods_that_they_share():
+    found = compare([[1, 2, 3, 4, 5], [2, 1, np.nan, np.nan, np.nan]])
+    assert (found.attrs["n_datasets"], found.attrs["n_methods"]) == (2, 2)
 
 
 @pytest.mark.parametrize(

@@ -10,14 +10,14 @@ DROPS = ("fewest", "sets", "methods")
 
 
 def complete(table: pd.DataFrame, drop: str, needed: list[Hashable]) -> pd.DataFrame:
-    """Ranks need a full table. The emptiest row or column goes, until it is one."""
+    """Ranks need a full table. The emptiest row or column goes, until it is one, sparing the last two."""
     table = table.dropna(how="all").dropna(axis=1, how="all")
     table = table.dropna(subset=[name for name in needed if name in table.columns])
     if drop != "fewest":
         return table.dropna(axis=int(drop == "methods"))
     while (gaps := table.isna()).any(axis=None):
         sets, methods = gaps.mean(axis=1), gaps.mean()
-        if sets.max() >= methods.max():
+        if len(table) > 2 and (sets.max() >= methods.max() or len(methods) <= 2):
             table = table.drop(index=[sets.idxmax()])
         else:
             table = table.drop(columns=[methods.idxmax()])
