@@ -10,7 +10,7 @@ DROPS = ("fewest", "sets", "methods")
 
 
 def complete(table: pd.DataFrame, drop: str, needed: list[Hashable]) -> pd.DataFrame:
-    """Ranks need a full table. The emptiest row or column goes, until it is one, sparing the last two."""
+    """The emptiest row or column goes, sparing the last two, until the table is full."""
     table = table.dropna(how="all").dropna(axis=1, how="all")
     table = table.dropna(subset=[name for name in needed if name in table.columns])
     if drop != "fewest":
