@@ -159,3 +159,10 @@ def test_a_trial_raises_the_estimate_for_noise_but_leaves_the_steps(name):
         seconds = chosen.type.cost(chosen.options, size).seconds
         found.append((seconds + sum(s.cost.seconds for s in steps), [s.arguments for s in steps]))
     assert found[1][0] > 4 * found[0][0] and found[0][1] == found[1][1]
+
+
+def test_a_boundary_that_the_first_round_cannot_see_is_still_found():
+    X = np.random.default_rng(0).uniform(0, 16, (8000, 2))
+    y = np.floor(X).sum(axis=1).astype(int) % 2
+    model = fit_svm(Training.held_out(X[:7000], y[:7000], 2, 0), SVMOptions(**HALVING))
+    assert np.mean(model.predict(X[7000:]) != y[7000:]) < 0.15

@@ -1,15 +1,14 @@
 """Crammer and Singer's linear SVM, which fits all classes as one problem. LIBLINEAR solves it."""
 
 import threading
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gridcomb.blas import one_blas_thread
 from gridcomb.checking import require, require_floats
 from gridcomb.classifiers.base import Classifier, Cost, Size, Validated, validating_type
 from gridcomb.classifiers.probabilities import log_loss, softmax
+from gridcomb.classifiers.quiet import quiet_fit
 from gridcomb.classifiers.svm.options import Positive
 from gridcomb.classifiers.training import Training
 from gridcomb.options import Options
@@ -101,7 +100,7 @@ def _fit(training: Training, C: float) -> CrammerSinger:
         svm = LinearSVC(
             C=C, multi_class="crammer_singer", tol=TOLERANCE, random_state=training.seed
         )
-        with _liblinear, one_blas_thread(), warnings.catch_warnings(action="ignore"):
+        with _liblinear, quiet_fit():
             svm.fit(counted.X - center, counted.y, counted.weights)
         fitted = np.flatnonzero(present)[-len(svm.coef_) :]  # two classes have one score
         weights[fitted], bias[fitted] = svm.coef_, svm.intercept_ - svm.coef_ @ center

@@ -23,6 +23,9 @@ JUDGES = 1000  # validation rows in a round, at least
 CLASSES = 24  # whose machines stand for all
 USUAL_C = 2.0
 PRIOR = 0.01  # the share by which a candidate at twice the first sigma must be better, on 500 rows
+CLEAR = 0.95  # a score below this share of another is clearly better
+MOST_SURVEYED = 4500  # rows
+DRIFT = (0, 2), (-1, 0)  # more rows favour a larger C or a narrower kernel
 REACH = 24  # steps from the first point, so every search ends
 
 Place = tuple[int, int]  # steps of sigma and of C
@@ -42,6 +45,10 @@ class _Round:
     def ranked(self) -> list[Place]:
         return sorted(self.scores, key=self.scores.__getitem__)
 
+    @property
+    def lowest(self) -> float:
+        return min(self.scores.values())
+
     def enter(self, places: Iterable[Place]) -> bool:
         """Score those that are new, in the order given; say whether any was."""
         wide, deep = REACH * (self.options.sigma is None), REACH * (self.options.C is None)
@@ -53,7 +60,7 @@ class _Round:
 
     def survey(self) -> None:
         """A coarse grid. Large C is slow where classes overlap, so it is tried while it helps."""
-        for i in 0, -2, -4, 2, 4:
+        for i in 0, -2, -4, -6, 2, 4:
             lowest = np.inf
             for j in range(max(i, 0) - 2, 12, 2):
                 if not self.enter([(i, j)]):
@@ -61,6 +68,23 @@ class _Round:
                 if (score := next(reversed(self.scores.values()))) >= lowest and j > max(i, 0):
                     break
                 lowest = min(lowest, score)
+        while self.climb([(0, 2), (0, -2), (2, 2), (2, 0), (-2, 0), (-1, 0), (1, 0)]):
+            pass
+
+    def follow(self, leaders: list[Place]) -> None:
+        """The last round's best, and where more rows may lead. Costly steps must gain clearly."""
+        i, j = leaders[0]
+        if isinstance(self.engine, Dense):
+            self.enter(sorted(leaders[:3]))
+            while self.climb(DRIFT):
+                pass
+            return
+        # These come at once, so that each machine computes its distances only once.
+        self.enter(sorted([*leaders[:2], *((i + di, j + dj) for di, dj in DRIFT)]))
+        before = self.scores[i, j]
+        while self.lowest < CLEAR * before:
+            before = self.lowest
+            self.climb(DRIFT)
 
     def climb(self, moves: Iterable[Place]) -> bool:
         i, j = self.ranked()[0]
@@ -87,22 +111,16 @@ class _Round:
 
 def halving(batch: Batch, options: SVMOptions, threads: int) -> tuple[Point, np.ndarray]:
     """The best point, and the trace: the round, sigma, C and score of every candidate."""
-    best, leaders, trace = _origin(batch, options), [], []
-    origin = best
+    origin = best = _origin(batch, options)
+    leaders: list[Place] = []
+    trace, flat = [], True  # too few rows may show no boundary, and then rank nothing
     for number, subset in enumerate(_subsets(batch) if options.searched else [], 1):
         this = _Round(subset, options, origin, subset.engine(threads))
-        cheap = isinstance(this.engine, Dense)
-        if not leaders:
+        if not leaders or (flat and len(subset.y) <= MOST_SURVEYED):
             this.survey()
-            while this.climb([(0, 2), (0, -2), (2, 2), (2, 0), (-2, 0), (-1, 0), (1, 0)]):
-                pass
-        elif cheap:
-            this.enter(sorted(leaders[:3]))
-            while this.climb([(0, 2), (-1, 0)]):
-                pass
+            flat = this.lowest > CLEAR * np.median(list(this.scores.values()))
         else:
-            i, j = leaders[0]
-            this.enter(sorted([*leaders[:2], (i, j + 2), (i - 1, j)]))
+            this.follow(leaders)
         trace += [(number, *this.point(place), score) for place, score in this.scores.items()]
         leaders = this.ranked()
         best = this.point(leaders[0])

@@ -4,7 +4,6 @@ Each class's machine is a sum of kernels at a fixed set of centres (Nyström's m
 against the rest by the squared hinge loss. The rows pass by in pieces, so memory stays bounded.
 """
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,6 +15,7 @@ from gridcomb.blas import one_blas_thread
 from gridcomb.classifiers import calibration
 from gridcomb.classifiers.base import ClassifierType, Cost, Size, Validated
 from gridcomb.classifiers.probabilities import log_loss
+from gridcomb.classifiers.quiet import quiet_fit
 from gridcomb.classifiers.svm.expansion import Expansion
 from gridcomb.classifiers.svm.kernels import RBF, Kernel, factors, mirrored, transform
 from gridcomb.classifiers.svm.model import SVMModel
@@ -159,7 +159,7 @@ def _centres(training: Training, rank: int) -> np.ndarray:
     X = training.X[: 10 * rank].astype(float)
     if len(X) <= rank:
         return X
-    with one_blas_thread(), warnings.catch_warnings(action="ignore"):  # of equal rows
+    with quiet_fit():
         return KMeans(rank, init=X[:rank], n_init=1, max_iter=4).fit(X).cluster_centers_
 
 
