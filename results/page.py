@@ -20,6 +20,12 @@ result tables were not available to compare with: our copy has their captions on
 [feature sets](../docs/features.md) and several [rules](../docs/combiners.md) are reconstructions,
 so a verdict is on the claim under our implementation and data, at seed 0.
 
+The searches here take the thesis's three phases, but with gridcomb's own `smooth` loss and its
+more cautious step rule, except where an experiment names a loss. So a verdict on the search is
+not one on the search as written, which is [available](../docs/svm.md) but has not been put to
+these tests. The stored results are those of gridcomb 0.1, whose stacked SVMs and network had
+slower methods.
+
 ```sh
 {COMMAND} --data MNIST_DIR           # everything, and this page
 {COMMAND} --data MNIST_DIR --small   # a trial, written under runs/small

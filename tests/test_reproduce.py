@@ -115,3 +115,8 @@ def test_the_committed_thesis_results_have_every_cell():
     assert results.error.notnull().all()
     assert results.member_error.notnull().all()
     assert results.joint_error.isel(ensemble=-1).notnull().all()
+
+
+def test_the_committed_page_follows_from_the_committed_results():
+    folder = THESIS.parents[1]
+    assert page(list(EXPERIMENTS.values()), folder) == (folder / "README.md").read_text("utf-8")

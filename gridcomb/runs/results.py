@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from gridcomb.errors import InputError
 from gridcomb.runs import format1
 from gridcomb.runs.suite import SUITE, SuiteIndex, store_of_set
+from gridcomb.runs.variables import CELL
 from gridcomb.store.folder import INDEX, RESULTS, Store
 from gridcomb.store.index import Index, check_format
 from gridcomb.store.keys import digest, key_of
@@ -85,7 +86,8 @@ def _load(store: Store) -> "xr.Dataset | None":
     if not whole:
         return None
     results = _with_object_names(results.drop_encoding())
-    return results if "score" in results else format1.upgraded(results)
+    old = "score" not in results and set(CELL) | {"inputs"} <= set(results.dims)
+    return format1.upgraded(results) if old else results
 
 
 def _with_object_names(results: "xr.Dataset") -> "xr.Dataset":
