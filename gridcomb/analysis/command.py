@@ -10,6 +10,7 @@ import xarray as xr
 
 from gridcomb.analysis.contest import Contender
 from gridcomb.analysis.source import Run, own_outputs
+from gridcomb.features.sets import IMAGES
 from gridcomb.text import printable
 
 
@@ -18,9 +19,14 @@ def obstacle(run: Run, model: Contender) -> str:
     rule = model.cell["combiner"]
     if model.kind == "combination" and not run.index.rules[rule].builtin:
         return f"the rule “{rule}” is your own code"
+    if run.stored.truth("layout") is None:
+        return "this run holds only your models' outputs"
     if own_outputs(run.results):
         return "" if model.kind == "combination" else "it is your own model, which you have already"
-    for fit in {fit.classifier: fit for fit in run.fits_of(model.kind, model.cell)}.values():
+    fits, known = run.fits_of(model.kind, model.cell), {IMAGES, *run.stored.truth("features")}
+    if own := [name for fit in fits for name in run.index.inputs[fit.inputs] if name not in known]:
+        return f"the feature set “{own[0]}” is your own code"
+    for fit in {fit.classifier: fit for fit in fits}.values():
         built_in = fit.classifier in run.index.learners  # format 1 does not list them
         if not built_in and run.store.read(run.key(model.cell, fit), "model")[0] is None:
             return f"{fit.classifier} is a scikit-learn estimator, and model files hold no pickles"

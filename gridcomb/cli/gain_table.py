@@ -49,7 +49,7 @@ def print_gain(
         _print_contest(title, one, results)
     _print_members(member_scores(results), leading(found))
     if own_outputs(results):
-        print_rules(results)
+        _print_rules(results)
     print("\n" + _fill(_key(found)))
     counts = Counter(results.status.values.flat)
     for status in "failed", "missing":
@@ -130,7 +130,7 @@ def _print_members(members: xr.Dataset, at: xr.Dataset) -> None:
     _print_columns(f"{title}: {scale.heading('{}')}", numbers, names, words_first=True)
 
 
-def print_rules(results: xr.Dataset) -> None:
+def _print_rules(results: xr.Dataset) -> None:
     rules, scale = rule_scores(results), Scale.of(results)
     rules = rules.isel(combiner=np.flatnonzero(rules.same_as == rules.combiner)[:MOST_ROWS])
     if rules.sizes["combiner"] > 1:

@@ -149,9 +149,14 @@ def test_weights_are_those_of_the_chosen_combination(run_of):
 
 def test_what_cannot_be_exported_gets_a_reason_and_no_command(tmp_path):
     rule = gridcomb.Rule("own", lambda p: p.mean(axis=1), family="own", summary="", builtin=False)
+    few = {"base": "sklearn.decomposition.PCA", "of": "b", "n_components": 3}
     grids = {
         "“own” is your own code": {"combiners": [rule]},
         "scikit-learn estimator": {"classifiers": ["sklearn.naive_bayes.GaussianNB"]},
+        "“few” is your own code": {
+            "features": ["a", "few"],
+            "variants": {"features": {"few": few}},
+        },
     }
     for k, (reason, axes) in enumerate(grids.items()):
         conftest.views(tmp_path / str(k), np.random.default_rng(0), joints="none", **axes)
