@@ -112,8 +112,8 @@ class _Booster:
         steps *= self.options.learning_rate or _rate(len(p))
         if len(self.bias) == 2:  # one logit is enough
             steps[:, 0] = 0
-        entries = np.nonzero(np.abs(steps) > LEAST_STEP)
-        tree = tree.filled(*entries, steps[entries])
+        places, classes = np.nonzero(np.abs(steps) > LEAST_STEP)
+        tree = tree.filled(places, classes, steps[places, classes])
         tree.add(leaves, self.rows, self.logits)
         return tree
 

@@ -108,29 +108,27 @@ def _calibrated(training: Training, setting: Setting) -> Validated:
 
 def _fitted(training: Training, setting: Setting) -> tuple[KernelRidge, np.ndarray]:
     """The mean of the blocks' models, and its outputs on the validation rows."""
-    X, units, crossed = training.X, training.units(), training.folds is not None
+    X, units = training.X, training.units()
     reach = setting.bandwidth * float(manhattan(X[:100], as_columns(X[:300])).mean()) or 1.0
     count = -(-len(X) // BLOCK)
     blocks = np.array_split(np.argsort(units % count, kind="stable"), count)
     parts, outputs = [], np.zeros((len(training.y_val), training.n_classes))
+    judges = np.full(len(outputs), count)
     for rows in blocks:
         part, left_out = _solved(training.only(rows), reach, setting)
         parts.append(part)
-        if crossed:
-            strangers = np.flatnonzero(~np.isin(units, units[rows]))
-            outputs[strangers] += part.outputs(X[strangers])
-            outputs[rows] += left_out
-        else:
+        if left_out is None:
             outputs += part.outputs(training.X_val)
+            continue
+        known = np.isin(units, units[rows])
+        outputs[~known] += part.outputs(X[~known])
+        outputs[rows] += left_out
+        known[rows] = False
+        judges -= known  # rows of another block, whose group reaches into this one
     columns = np.hstack([part.columns for part in parts])
     coefficients = np.vstack([part.coefficients for part in parts]) / count
     bias = np.mean([part.bias for part in parts], axis=0)
-    if crossed:  # a group that two blocks share is judged by fewer of them
-        seen = sum(np.isin(units, units[rows]).astype(int) for rows in blocks)
-        outputs /= (count + 1 - seen)[:, None]
-    else:
-        outputs /= count
-    return KernelRidge(columns, coefficients, bias, reach, *setting), outputs
+    return KernelRidge(columns, coefficients, bias, reach, *setting), outputs / judges[:, None]
 
 
 def _solved(

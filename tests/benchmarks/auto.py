@@ -97,7 +97,7 @@ def report(collection, table, sides):
     for side in sides:
         mean, gap = table.loc[side].mean(), accuracy[side] - accuracy[sides[0]]
         margin = stats.t.ppf(0.975, len(gap) - 1) * gap.sem()
-        apart = "" if side == sides[0] else f"{gap.mean():+.2f} ± {margin:.2f}"
+        apart = f"{gap.mean():+.2f} ± {margin:.2f}" if side != sides[0] and len(gap) > 1 else ""
         rest = f"{mean.loss:.4f}", f"{mean.auc:.4f}", f"{mean.seconds:.2f}"
         row(side, f"{mean.accuracy:.2f}", apart, *rest)
     print()
