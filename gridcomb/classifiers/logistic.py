@@ -85,7 +85,7 @@ class _Path:
 
 def _cost(options: LogisticOptions, size: Size) -> Cost:
     fits = size.folds * (3 if options.C is None else 1)
-    step = size.rows * (size.n_classes * (2e-8 + size.width * 1e-10) + size.width * 5e-10)
+    step = size.rows * (size.n_classes * (8e-9 + size.width * 1e-10) + size.width * 5e-10)
     stored = 8 * size.n_classes * size.width
     memory = size.rows * (4 * size.folds * size.width + 24 * size.n_classes) + 30 * stored
     return Cost(fits * (2e-3 + 8 * (step + stored * 3e-9)), stored, memory)

@@ -211,7 +211,7 @@ def _cost(options: MLPOptions, size: Size) -> Cost:
     stored = 4 * (weights + size.width * sizes[1])
     memory = 8 * stored + 8 * max(size.rows, ROUND) * (sizes[0] + size.n_classes)
     span = size.rows**2 * size.width * 1e-10 if spanned else 0
-    return Cost(fits * (min(options.max_epochs, 16) * each + span), stored, memory)
+    return Cost(fits * (min(options.max_epochs, 19) * each + span), stored, memory)
 
 
 MLP = ClassifierType("neural network", fit_mlp, MLPOptions(), version=2, cost=_cost, refit=_refit)
