@@ -7,9 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from joblib import effective_n_jobs
-from pydantic import Field
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
@@ -17,53 +15,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gridcomb.classifiers.svm.fit import fit_svm
 from gridcomb.classifiers.svm.model import SVMModel
-from gridcomb.classifiers.svm.options import DECODINGS, OWN_PARAMETER, SVMOptions
+from gridcomb.classifiers.svm.options import DECODINGS, MOST_PAIRED, OWN_PARAMETER, SVMOptions
 from gridcomb.classifiers.svm.weights import class_weights
-from gridcomb.classifiers.training import VALIDATION_FRACTION, Training
+from gridcomb.classifiers.training import Training
 from gridcomb.data.limits import within
 from gridcomb.errors import InputError
+from gridcomb.estimators.svm_validation import Procedure, folds_of
 from gridcomb.estimators.weights import checked_weights, distinct_rows
 from gridcomb.options import Options
-from gridcomb.splitting import deal_folds, holdout, stratified_order
+from gridcomb.splitting import stratified_order
 
 _TABLE: dict[str, Any] = {"dtype": (np.float64, np.float32), "order": "C"}
-MOST_CROSS_VALIDATED, FOLDS = 5000, 5  # rows; beyond this, a fifth of them judges well enough
-MOST_PAIRED = 100  # classes; beyond this, there are too many pairs to predict quickly
-
-
-class _Procedure(Options):
-    validation: float | None = Field(gt=0, lt=1)
-    cv: int | None = Field(ge=2, le=100)
-    refit: bool
-    n_jobs: int | None
-
-    def split(self, whole: Training, rows: np.ndarray, groups: np.ndarray | None) -> Training:
-        """These rows in folds, or some of them held out. Each group stays together."""
-        y, seed = whole.y[rows], whole.seed
-        order = stratified_order(y, seed)
-        if whole.folds is not None:
-            return whole.only(rows[order])
-        small = self.validation is None and self.refit and len(rows) <= MOST_CROSS_VALIDATED
-        if not self.cv and not small:
-            kept, held = holdout(y, self.validation or VALIDATION_FRACTION, seed, groups)
-            return whole.divided(rows[kept], rows[held])
-        folds = np.zeros(len(whole.y), int)
-        folds[rows] = deal_folds(y, self.cv or FOLDS, seed, groups)
-        return replace(whole, folds=folds).only(rows[order])
-
-
-def _folds_of(cv: Any, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Each row's fold under a scikit-learn splitter, or a list of (train, test) rows."""
-    splits, folds = list(check_cv(cv).split(X, y)), np.full(len(y), -1)
-    for fold, (_, held) in enumerate(splits):
-        folds[held] = fold
-    rest = (
-        np.array_equal(np.sort(kept), np.flatnonzero(folds != k))
-        for k, (kept, _) in enumerate(splits)
-    )
-    if len(splits) < 2 or (folds < 0).any() or not all(rest):
-        raise InputError("SVM: cv must test each row once, and train on all rows outside the fold")
-    return folds
 
 
 @dataclass(frozen=True)
@@ -184,8 +146,8 @@ class SVM(ClassifierMixin, BaseEstimator):
         """
         own_splits = hasattr(self.cv, "split") or isinstance(self.cv, Iterable)
         own_splits = own_splits and not isinstance(self.cv, str)
-        settings = self._settings(_Procedure) | ({"cv": None} if own_splits else {})
-        procedure = _Procedure.parse(settings, "SVM")
+        settings = self._settings(Procedure) | ({"cv": None} if own_splits else {})
+        procedure = Procedure.parse(settings, "SVM")
         X, y = validate_data(self, X, y, **_TABLE)
         check_classification_targets(y)
         classes, indices = np.unique(y, return_inverse=True)
@@ -193,7 +155,7 @@ class SVM(ClassifierMixin, BaseEstimator):
             raise InputError(f"SVM: y holds only one class, {classes.tolist()[0]!r}")
         within("SVM", classes=len(classes))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        folds = _folds_of(self.cv, X, y) if own_splits else None
+        folds = folds_of(self.cv, X, y) if own_splits else None
         # Copies that the user has put in different folds stay apart.
         kinds = indices if folds is None else indices + len(classes) * folds
         rows, merged, groups = distinct_rows(X, kinds, sample_weight)

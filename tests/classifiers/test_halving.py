@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 from gridcomb.classifiers.base import Size
 from gridcomb.classifiers.calibration import calibrate_together
-from gridcomb.classifiers.svm import batch
+from gridcomb.classifiers.svm import engines
 from gridcomb.classifiers.svm.fit import fit_svm
 from gridcomb.classifiers.svm.options import SVMOptions
 from gridcomb.classifiers.table import learner
@@ -21,7 +21,7 @@ HALVING = {"search": "halving", "sharing": "shared", "strategy": "ovo"}
 @pytest.fixture(params=["dense", "separate"])
 def engine(request, monkeypatch):
     if request.param == "separate":
-        monkeypatch.setattr(batch, "LARGEST", 0)
+        monkeypatch.setattr(engines, "LARGEST", 0)
 
 
 def svc(model, X, y, weights=None):
@@ -166,3 +166,16 @@ def test_a_boundary_that_the_first_round_cannot_see_is_still_found():
     y = np.floor(X).sum(axis=1).astype(int) % 2
     model = fit_svm(Training.held_out(X[:7000], y[:7000], 2, 0), SVMOptions(**HALVING))
     assert np.mean(model.predict(X[7000:]) != y[7000:]) < 0.15
+
+
+def test_very_many_classes_go_one_against_all():
+    strategies = [learner("svm").checked(np.arange(c), False).options.strategy for c in (100, 101)]
+    assert strategies == ["ovo", "ova"]
+
+
+@pytest.mark.parametrize("sigma", [1e-99, 1e99])
+@pytest.mark.parametrize("scale", [1e-60, 1, 1e60])
+def test_extreme_widths_give_finite_probabilities(sigma, scale):
+    X, y = blobs(30)
+    model = fit_svm(Training.crossed(X * scale, y, 3, 0, 3), SVMOptions(sigma=sigma, **HALVING))
+    assert model.profiles(X * scale).sum(axis=1) == pytest.approx(1)

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize
 from sklearn.svm import LinearSVC
 
-from gridcomb.classifiers.svm import low_rank
+from gridcomb.classifiers.svm import nystrom
 from gridcomb.classifiers.svm.kernels import Kernel
 from gridcomb.classifiers.table import learner
 from gridcomb.classifiers.training import Training
@@ -33,7 +33,7 @@ def test_the_approximate_search_finds_a_narrow_kernel_whatever_stays_in_memory(m
     training, (X, y) = Training.held_out(*checkerboard(3000), 2, 0), checkerboard(1000, seed=1)
     chosen = learner("svm-approximate", rank=100)
     profiles = chosen.fit(training).profiles(X)
-    monkeypatch.setattr(low_rank, "MEMORY", 0)
+    monkeypatch.setattr(nystrom, "MEMORY", 0)
     assert np.mean(profiles.argmax(axis=1) != y) < 0.06
     assert (chosen.fit(training).profiles(X) == profiles).all()
 

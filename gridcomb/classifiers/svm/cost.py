@@ -13,7 +13,7 @@ from gridcomb.classifiers.svm.gram import MEMORY, NARROW
 from gridcomb.classifiers.svm.halving import round_sizes
 from gridcomb.classifiers.svm.multiclass import code_matrix
 from gridcomb.classifiers.svm.options import SVMOptions
-from gridcomb.classifiers.svm.smo import LARGEST
+from gridcomb.classifiers.svm.smo import BLOCK, LARGEST
 from gridcomb.classifiers.training import Training
 
 TRIAL_MACHINES = 6
@@ -34,7 +34,7 @@ def trial(training: Training, options: SVMOptions) -> float:
     with warnings.catch_warnings(action="ignore"):  # the real fit will give them
         groups = [some] if options.together else [[machine] for machine in some]
         found = [m for group in groups for m in fit_search(head, options, group, out_of_fold=False)]
-    rows = max(np.count_nonzero(code[:, some][head.y]), 1)
+    rows = max(int(np.count_nonzero(code[:, some][head.y])), 1)
     support = sum(len(machine.solution.support) for machine in found) / rows
     bound = sum(machine.solution.n_bound for machine in found) / rows
     # Bound vectors, which noise makes, grow with the rows. Free ones grow more slowly.
@@ -98,12 +98,11 @@ def _solver_memory(options: SVMOptions, size: Size, machines: int) -> float:
     itemsize = 4 if options.kernel == "rbf" else 8
     cached = size.width >= NARROW and options.kernel != "linear"
     cache = 4 * itemsize * min(hardness, 0.4) * rows**2 * cached
-    block = itemsize * min(2 * hardness * rows, 2816) ** 2
+    block = itemsize * min(2 * hardness * rows, BLOCK) ** 2
     if options.search != "halving":
         solvers = machines * size.folds
         return min(MEMORY, solvers * cache) + block + 3 * solvers * itemsize * rows * size.width
     total = size.rows + (size.validation_rows if size.folds == 1 else 0)
-    dense = min(total, LARGEST) if rows < 2816 or machines * size.folds >= 10 else 4500
-    dense = dense if total <= LARGEST else 5500
+    dense = total if total <= LARGEST else 5500  # the rows of the largest kernel matrix
     entries = machines * rows * (30 + 8 * size.folds)
     return max(8 * dense * (dense + 3 * size.width), min(MEMORY, cache) + block) + entries

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from gridcomb.blas import one_blas_thread
-from gridcomb.classifiers.svm.batch import in_threads
+from gridcomb.classifiers.svm.engines import in_threads
 from gridcomb.classifiers.svm.expansion import Expansion
 from gridcomb.classifiers.svm.machines import Machine, fit_machines
 from gridcomb.classifiers.svm.model import SVMModel

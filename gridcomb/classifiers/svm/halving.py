@@ -11,7 +11,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from gridcomb.classifiers.calibration import calibrate_together, sigmoid
-from gridcomb.classifiers.svm.batch import NEVER, Batch, Dense, Separate
+from gridcomb.classifiers.svm.batch import NEVER, Batch
+from gridcomb.classifiers.svm.engines import Dense, Separate, engine_for
 from gridcomb.classifiers.svm.losses import LOSSES
 from gridcomb.classifiers.svm.options import SVMOptions
 from gridcomb.classifiers.svm.search import Point
@@ -105,7 +106,7 @@ class _Round:
             fitted = calibrate_together(f, y, weights, starts, intercept=not signs)
             fitted = np.repeat(fitted, np.diff(starts), axis=0)
             losses = sigmoid(-y * (fitted[:, 0] + fitted[:, 1] * f)) ** 2
-        price = PRIOR * (500 / max(np.count_nonzero(batch.folds != NEVER), 500)) ** 0.5
+        price = PRIOR * (500 / max(int(np.sum(batch.folds != NEVER)), 500)) ** 0.5
         return float(weights @ losses + 0.5) * (1 + price * (place[0] ** 2 / 4 + place[1] ** 2 / 8))
 
 
@@ -115,7 +116,7 @@ def halving(batch: Batch, options: SVMOptions, threads: int) -> tuple[Point, np.
     leaders: list[Place] = []
     trace, flat = [], True  # too few rows may show no boundary, and then rank nothing
     for number, subset in enumerate(_subsets(batch) if options.searched else [], 1):
-        this = _Round(subset, options, origin, subset.engine(threads))
+        this = _Round(subset, options, origin, engine_for(subset, threads))
         if not leaders or (flat and len(subset.y) <= MOST_SURVEYED):
             this.survey()
             flat = this.lowest > CLEAR * np.median(list(this.scores.values()))
@@ -151,7 +152,7 @@ def _subsets(batch: Batch) -> list[Batch]:
         code = code[:, inside & (code[common] > 0).any(axis=0)]
     crossed = (batch.folds != NEVER).all()
     validation = (batch.folds != NEVER) & (not crossed)
-    used = code.any(axis=1)[batch.y]
+    used = np.isin(batch.y, np.nonzero(code)[0])
     kept, held = np.flatnonzero(used & ~validation), np.flatnonzero(used & validation)
     subsets: list[Batch] = []
     for size in round_sizes(len(kept)):

@@ -10,6 +10,7 @@ from gridcomb.packing import packable
 Positive = Annotated[float, Field(gt=1e-100, lt=1e100)]
 ClassWeights = Literal["balanced"] | tuple[Positive, ...] | None
 MAX_DEGREE = 8
+MOST_PAIRED = 100  # classes; beyond this, there are too many pairs to predict quickly
 OWN_PARAMETER = {"rbf": "sigma", "poly": "degree", "sigmoid": "kappa"}
 # The first of each is the strategy's own rule; "probability" takes the largest calibrated one.
 DECODINGS = {

@@ -21,7 +21,7 @@ from gridcomb.classifiers.svm.fit import (
 )
 from gridcomb.classifiers.svm.machines import Machine
 from gridcomb.classifiers.svm.model import SVMModel
-from gridcomb.classifiers.svm.options import SVMOptions
+from gridcomb.classifiers.svm.options import MOST_PAIRED, SVMOptions
 from gridcomb.classifiers.svm.weights import aim, check_class_weights
 from gridcomb.classifiers.training import Training
 
@@ -57,6 +57,9 @@ def _pairwise(options: SVMOptions) -> bool:
 
 def _checked(options: SVMOptions, classes: np.ndarray) -> SVMOptions:
     check_class_weights(options, len(classes))
+    paired = options.together and options.strategy == "ovo" and options.decoding == "probability"
+    if paired and len(classes) > MOST_PAIRED:
+        return options.model_copy(update={"strategy": "ova"})
     return options
 
 

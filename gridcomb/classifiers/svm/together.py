@@ -9,6 +9,7 @@ import numpy as np
 from gridcomb.blas import one_blas_thread
 from gridcomb.classifiers.calibration import calibrate, calibrate_together
 from gridcomb.classifiers.svm.batch import Batch, Fits
+from gridcomb.classifiers.svm.engines import engine_for
 from gridcomb.classifiers.svm.expansion import Expansion
 from gridcomb.classifiers.svm.halving import halving
 from gridcomb.classifiers.svm.kernels import Kernel
@@ -30,7 +31,7 @@ def fit_together(
 ) -> list[Machine]:
     batch, crossed = Batch.of(training, options, machines), training.folds is not None
     best, trace = halving(batch, options, threads)
-    rough, final = batch.engine(threads).finish(best, everything=crossed or refit)
+    rough, final = engine_for(batch, threads, final=True).finish(best, crossed or refit)
     kernel, calibration = Kernel("rbf", best.parameter), _calibration(batch, options, rough)
     outputs = _out_of_fold(batch, kernel, rough) if crossed and out_of_fold else None
 
