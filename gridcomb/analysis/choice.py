@@ -36,7 +36,9 @@ def chosen(results: "xr.Dataset", among: Sequence[str] = CHOICES) -> "xr.Dataset
     among = [dim for dim in among if dim in results.dims]
     if not among:
         return results
-    losses = results.selection_loss.transpose(..., *among)
+    # Results of format 1 lack it where xarray alone has opened them.
+    losses = results["selection_loss" if "selection_loss" in results else "validation_error"]
+    losses = losses.transpose(..., *among)
     rest, shape = losses.dims[: -len(among)], losses.shape[-len(among) :]
     places = np.unravel_index(best(losses.values.reshape(*losses.shape[: len(rest)], -1)), shape)
     choice = {dim: xr.Variable(rest, place) for dim, place in zip(among, places, strict=True)}

@@ -188,7 +188,8 @@ def fit_adapted(
 
 
 def _with_classes(options: AdapterOptions, classes: np.ndarray) -> AdapterOptions:
-    return options.model_copy(update={"classes": classes})
+    fractional = classes.dtype.kind == "f" and (classes % 1).any()  # no classifier takes those
+    return options.model_copy(update={"classes": None if fractional else classes})
 
 
 def _depends(options: AdapterOptions) -> int:

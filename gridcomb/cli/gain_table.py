@@ -50,7 +50,7 @@ def print_gain(
     _print_members(member_scores(results), leading(found))
     if own_outputs(results):
         _print_rules(results)
-    print("\n" + _fill(_key(found)))
+    print("\n" + _fill(_key(found, results.attrs.get("folds", 1) > 1)))
     counts = Counter(results.status.values.flat)
     for status in "failed", "missing":
         if counts[status]:
@@ -143,11 +143,13 @@ def _print_rules(results: xr.Dataset) -> None:
         _print_columns(title, numbers, {"rule": rules.combiner.values.tolist()}, words_first=True)
 
 
-def _key(found: xr.Dataset) -> str:
+def _key(found: xr.Dataset, folded: bool) -> str:
     text = "A member is one classifier, and a rule combines the members' outputs."
     if found.score.sel(model="joint").notnull().any():
         text += " Joint is one classifier on all their features together."
     text += " Each is chosen on validation data."
+    if folded:
+        text += " Folds share rows, so the score of one that was chosen from many is optimistic."
     if found.gain.notnull().any():
         text += " Gain is over the best member; a p below 0.05 says that it is more than chance."
     if Scale.of(found).metric.higher_is_better:

@@ -23,12 +23,19 @@ class Outputs(NamedTuple):
     members: list[str]
     classes: list[str] | None  # where a header names them
     rows: Part | None = None  # of the member whose ids set the order
-    decided: tuple[np.ndarray | None, ...] = ()  # by member, where it gave labels alone
+    decided: tuple[
+        np.ndarray | None, ...
+    ] = ()  # by member, where it has no columns to order: see `with_votes`
 
     def with_votes(self, classes: np.ndarray) -> Self:
-        """A member that gave labels is sure of them. `classes` names the columns."""
+        """Fill in the members that gave labels, or one class's probability as two sorted columns.
+
+        `classes` names the columns.
+        """
         for k, said in enumerate(self.decided):
-            if said is not None:
+            if said is not None and said.ndim == 2:
+                self.profiles[:, k] = said[:, classes.argsort().argsort()]
+            elif said is not None:
                 votes = spelt_like(said, classes).astype(str)[:, None] == classes.astype(str)
                 if not (known := votes.any(axis=1)).all():
                     raise InputError(
@@ -79,6 +86,9 @@ def read_outputs(source: Any, labels: np.ndarray | None = None, logits: bool = F
         rows = slice(None) if rows is None else rows
         if said is None:
             profiles[:, k] = _in_order(_probabilities(one, labels, logits), one, classes)[rows]
+            named = labels is not None and any(map(one.is_of, labels))
+            if np.ndim(one.part.values) == 1 and (named or classes):
+                decided[k] = profiles[:, k].copy()
         else:
             decided[k] = said[rows]
     names = [one.name or f"member{i}" for i, one in enumerate(members, 1)]
@@ -204,7 +214,8 @@ class OutputsLayout(Layout):
 
     def check(self) -> None:
         super().check()
-        require(sorted(self.columns) == list(range(np.size(self.classes))), "layout, classes")
+        count = 0 if self.classes is None else len(self.classes)
+        require(sorted(self.columns) == list(range(count)), "layout, classes")
 
 
 def ids_of(outputs: Outputs) -> np.ndarray | None:

@@ -105,6 +105,21 @@ class OwnTransformer(Own):
     classes: Any = None  # the user's labels
 
     @property
+    def may_use_labels(self) -> bool:
+        """Only scikit-learn's own transformers are trusted to say that they do not."""
+        from sklearn.base import BaseEstimator
+        from sklearn.utils import get_tags
+
+        parts = [self.code, *self.code.get_params().values()]
+        return any(
+            not type(part).__module__.startswith("sklearn.")
+            or hasattr(part, "get_support")  # a selector of columns
+            or get_tags(part).target_tags.required
+            for part in parts
+            if isinstance(part, BaseEstimator)
+        )
+
+    @property
     def encoding(self) -> Any:
         return [*super().encoding, self.of.encoding]
 

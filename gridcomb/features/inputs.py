@@ -30,7 +30,13 @@ class Inputs:
         return self.join([encode(t) for encode, t in zip(self.scalers, tables, strict=True)])
 
     def join(self, encoded: Sequence[np.ndarray]) -> np.ndarray:
-        X = encoded[0] if len(encoded) == 1 else np.hstack(encoded)
+        X: Any = encoded[0]
+        if encoded[1:] and any(hasattr(one, "iloc") for one in encoded):
+            import pandas as pd
+
+            X = pd.concat([pd.DataFrame(one).rename(columns=str) for one in encoded], axis=1)
+        elif encoded[1:]:
+            X = np.hstack(encoded)
         return X if self.columns is None else X.take(self.columns, axis=1)
 
     def check(self) -> None:

@@ -27,6 +27,7 @@ from gridcomb.store.index import checked_store
 if TYPE_CHECKING:
     import xarray as xr
 
+PERFECT = 50  # samples, from which faultless labels among probabilities are taken for the truth
 Place = str | os.PathLike[str]
 
 
@@ -112,6 +113,10 @@ def _read(
             parts["test"] = aligned(found, held.members, held.classes, held.profiles.shape[2])
         held = held._replace(classes=held.classes or found.classes)
     given = [one.ordered(y, part) for (part, one), y in zip(parts.items(), labels, strict=False)]
+    mixed = any(said is None or said.ndim == 2 for said in held.decided)
+    for name, said in zip(held.members, held.decided, strict=True):
+        if mixed and said is not None and np.array_equal(said, given[0]) and len(said) >= PERFECT:
+            raise InputError(f"member {name!r} is the true labels; remove it, or call it `label`")
     names, y = columns_of(np.concatenate(given), held, stated)
     n, layout = len(held.profiles), OutputsLayout.of(held, names, logits)
     for (part, one), rows in zip(parts.items(), [y[:n], y[n:]][: len(given)], strict=False):

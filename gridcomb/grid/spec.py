@@ -74,10 +74,12 @@ class Grid(Options):
     @model_validator(mode="wrap")
     @classmethod
     def _with_metric(cls, values: Any, parse: Callable[[Any], Self]) -> Self:
-        """The metric and its costs may stand in [grid] too."""
+        """The metric and its costs may stand in [grid] too. Costs alone ask for `cost`."""
         if isinstance(values, Mapping) and isinstance(axes := values.get("grid"), Mapping):
             moved = {key: axes[key] for key in ("metric", "costs") if key in axes}
             values = {**values, **moved, "grid": {k: v for k, v in axes.items() if k not in moved}}
+        if isinstance(values, Mapping) and values.get("costs") is not None:
+            values = {"metric": "cost", **values}
         grid = parse(values)
         check_metric(grid.metric, grid.costs)
         return grid

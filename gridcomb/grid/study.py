@@ -1,42 +1,40 @@
 """A grid checked against its data, with every name resolved and every default chosen."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import partial
 from itertools import combinations
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 
-from gridcomb.classifiers.table import CLASSIFIERS, Learner, learner
+from gridcomb.classifiers.table import Learner
 from gridcomb.data.dataset import Dataset
 from gridcomb.data.load import load
 from gridcomb.data.splits import cross_validated, split
 from gridcomb.errors import InputError, about, unknown
 from gridcomb.features.derived import OwnTransformer
 from gridcomb.features.sets import (
-    IMAGES,
     FeatureSet,
     default_sets,
-    feature_set_for,
-    is_builtin,
-    is_pictured,
-    tables_of,
 )
 from gridcomb.grid.defaults import default_classifiers, with_protocol
+from gridcomb.grid.members import (
+    check_together,
+    distinct,
+    distortions_of,
+    name_of,
+    resolve_classifiers,
+    resolve_feature_set,
+)
 from gridcomb.grid.rules import GridRule, resolve_rules
-from gridcomb.grid.spec import Grid, Variants
+from gridcomb.grid.spec import Grid
 from gridcomb.importing import importing_from
 from gridcomb.metrics.table import Metric, metric_for
-from gridcomb.models.distorting import check_distortions
 from gridcomb.runs.variables import CELL
 from gridcomb.splitting import Split
-from gridcomb.store.keys import fingerprint
 
-T = TypeVar("T")
 MAX_SETS_FOR_ALL = 12
 MAX_CELLS = 5_000_000
 
@@ -106,45 +104,37 @@ def _importing(grid: Grid) -> AbstractContextManager[None]:
 def _resolved(grid: Grid) -> tuple[dict[str, GridRule], dict[str, Learner], dict[str, list[str]]]:
     # Variants that are not listed are checked too, or a misspelt table would do nothing, unseen.
     resolve_rules(list(grid.combiners), grid.combiners)
-    _classifiers(list(grid.classifiers), grid)
+    resolve_classifiers(list(grid.classifiers), grid)
     rules = resolve_rules(grid.grid.combiners, grid.combiners)
-    return rules, *_classifiers(grid.grid.classifiers or [], grid)
+    return rules, *resolve_classifiers(grid.grid.classifiers or [], grid)
 
 
 def _study(grid: Grid, folder: Path | None) -> Study:
     axes = grid.grid
     rules, types, rows = _resolved(grid)  # first: a misspelt name should not wait for the data
     dataset = load(grid.data, folder)
-    for name in grid.features.keys() - set(map(_name_of, axes.features or ())):
-        _feature_set(name, grid, dataset)
+    for name in grid.features.keys() - set(map(name_of, axes.features or ())):
+        resolve_feature_set(name, grid, dataset)
     listed_sets = axes.features or default_sets(dataset)
-    names = _distinct("features", [_name_of(item) for item in listed_sets])
+    names = distinct("features", [name_of(item) for item in listed_sets])
     features = {
-        n: _feature_set(n, grid, dataset, s) for n, s in zip(names, listed_sets, strict=True)
+        n: resolve_feature_set(n, grid, dataset, s) for n, s in zip(names, listed_sets, strict=True)
     }
     metric = metric_for(grid.metric, grid.costs, dataset.classes)
     listed = axes.classifiers or default_classifiers(dataset, len(names))
     if not types:
-        types, rows = _classifiers(listed, grid)
+        types, rows = resolve_classifiers(listed, grid)
     # Folds would judge a transformer by rows that it has learnt from, and bagging by copies.
     learns = any(isinstance(one, OwnTransformer) for one in features.values())
     if not learns and not any(one.copies.resamples for one in types.values()):
         grid = with_protocol(grid, dataset)
     axes = grid.grid
-    distortions = {}
+    distortions = distortions_of(types, grid, features)
+    check_together(types, features, axes.cross_validation)
     for name, one in types.items():
         with about(f"classifiers.{name}"):
-            distortions[name] = _distortions(one.base, dict(grid.classifiers.get(name, {})))
-            if distortions[name] and not any(map(is_pictured, features.values())):
-                raise InputError("distortions need features of images; see `image_shape`")
             types[name] = one.checked(dataset.classes, dataset.images is not None, metric)
-            if one.type.builtin and any(getattr(s, "untouched", False) for s in features.values()):
-                raise InputError("it takes numbers; `encode = false` is for your own pipeline")
-            if one.copies.resamples and axes.cross_validation:
-                raise InputError(
-                    "bagging needs a validation set, not cross_validation; use `subspace`"
-                )
-    repeats = grid.repeats or len(dataset.published or [None])
+    repeats = grid.repeats or len(dataset.published or ()) or 1
     splits = [_splits(grid, dataset, repeat) for repeat in range(repeats)]
     sizes = _train_sizes(axes.train_sizes, splits, len(dataset.classes))
     filled = {"train_sizes": sizes, "features": names, "classifiers": listed}
@@ -191,99 +181,6 @@ def combiner_sizes(asked: Sequence[int | str], most: int) -> dict[int, int | Non
     return {count: None if count == most and "all" in asked else count for count in counts}
 
 
-def _variant(kind: str, name: str, variants: Variants, build: Callable[..., T]) -> T:
-    settings = dict(variants.get(name, {}))
-    with about(f"{kind}.{name}" if name in variants else f"grid.{kind}"):
-        if set(name) & set("+#"):
-            raise InputError(f"{name!r}: a name may not hold '+' or '#'")
-        if kind == "classifiers" and not ("base" in settings or "." in name or name in CLASSIFIERS):
-            raise InputError(f"{unknown('classifier', name, CLASSIFIERS)}; a new name needs `base`")
-        return build(settings.pop("base", name), **settings)
-
-
-def _name_of(item: Any) -> str:
-    if isinstance(item, Mapping | int | float | list):
-        raise InputError(
-            f"grid.features: expected a name, a function or a transformer, not {item!r}"
-        )
-    return item if isinstance(item, str) else getattr(item, "__name__", type(item).__name__)
-
-
-def _feature_set(name: str, grid: Grid, dataset: Dataset, item: Any = None) -> FeatureSet:
-    if name == IMAGES and dataset.images is not None:
-        raise InputError(f"features.{name}: that name stands for the images themselves")
-    variants = grid.features
-    if item is not None and not isinstance(item, str):
-        variants = {name: {"base": item} | variants.get(name, {})}
-    found = _variant("features", name, variants, partial(feature_set_for, dataset))
-    if is_builtin(found):
-        return found
-    with about(f"features.{name}"):
-        found = found.model_copy(update={"fingerprint": fingerprint((found.code, dataset.classes))})  # type: ignore[union-attr]
-        _try_out(found, dataset)
-    return found
-
-
-def _try_out(own: FeatureSet, dataset: Dataset) -> None:
-    """A fault in the user's function shows on a few rows, before any work."""
-    few = {name: view[:8] for name, view in dataset.views.items()}
-    try:
-        tables_of({"own": own}, few, None if dataset.images is None else dataset.images[:8])
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"{type(error).__name__}: {error}") from None
-
-
-def _classifiers(
-    listed: Sequence[Any], grid: Grid
-) -> tuple[dict[str, Learner], dict[str, list[str]]]:
-    types: dict[str, Learner] = {}
-    objects: dict[str, Any] = {}
-
-    def resolve(item: Any) -> str:
-        name = item if isinstance(item, str) else type(item).__name__
-        if isinstance(item, Mapping | int | float | list):
-            raise InputError(f"grid.classifiers: expected a name or a list of names, not {item!r}")
-        if not isinstance(item, str):
-            if objects.setdefault(name, item) is not item:
-                raise InputError(f"grid.classifiers: two are called {name}; name them as variants")
-            with about("grid.classifiers"):
-                types[name] = learner(item)
-        elif "." not in name and name not in (valid := [*CLASSIFIERS, *grid.classifiers]):
-            raise InputError(f"grid.classifiers: {unknown('classifier', name, valid)}")
-        elif name not in types:
-            types[name] = _variant("classifiers", name, grid.classifiers, _learner)
-        return name
-
-    rows: dict[str, list[str]] = {}
-    for entry in listed:
-        items = entry if isinstance(entry, list | tuple) else [entry]
-        pool = _distinct("classifiers", [resolve(item) for item in items])
-        rows |= {name: [name] for name in pool} | {"+".join(pool): pool}
-    return types, rows
-
-
-def _learner(base: Any, /, **settings: Any) -> Learner:
-    check_distortions(_distortions(base, settings))
-    return learner(base, **settings)
-
-
-def _distortions(base: Any, settings: dict[str, Any]) -> Any:
-    """Taken out of the settings, unless the type has its own option of that name."""
-    row = CLASSIFIERS.get(base) if isinstance(base, str) else None
-    return 0 if row and hasattr(row.options, "distortions") else settings.pop("distortions", 0)
-
-
-def _distinct(axis: str, names: Sequence[str]) -> list[str]:
-    if not names:
-        raise InputError(f"grid.{axis}: an inner list is empty")
-    for name in names:
-        if names.count(name) > 1:
-            raise InputError(f"grid.{axis}: {name!r} is listed twice")
-    return list(names)
-
-
 def _train_sizes(
     asked: Sequence[float | str] | None, splits: list[list[Split]], n_classes: int
 ) -> list[int]:
@@ -323,7 +220,7 @@ def ensembles_of(asked: str | list[list[str]], names: list[str]) -> dict[str, li
     if isinstance(asked, str):
         counts = range(2, len(names)) if asked == "all" else []
         asked = [*(list(sets) for k in counts for sets in combinations(names, k)), names]
-    for name in (name for sets in asked for name in _distinct("ensembles", sets)):
+    for name in (name for sets in asked for name in distinct("ensembles", sets)):
         if name not in names:
             raise InputError(f"grid.ensembles: {unknown('feature set', name, names)}")
     ordered = ([name for name in names if name in sets] for sets in asked)

@@ -62,7 +62,9 @@ def test(store: Store, subset: Subset, fitted: str) -> Fields:
 def classifier(store: Store, subset: Subset, learner: Learner, steps: Sequence[str]) -> Fields:
     """`fit` and `test` in one. The user's own code is never stored."""
     fields = _tested(store, subset, fit(store, subset, learner, steps))
-    return fields if storable(subset, learner) else fields | {"model": None, "inputs": None}
+    if storable(subset, learner):
+        return fields
+    return fields | {"model": fields["model"] if learner.type.builtin else None, "inputs": None}
 
 
 def storable(subset: Subset, learner: Learner) -> bool:

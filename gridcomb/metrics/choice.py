@@ -1,7 +1,5 @@
 """Choosing a best on validation data, without following its luck."""
 
-from statistics import NormalDist
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -23,15 +21,22 @@ def unit_sums(values: np.ndarray, units: np.ndarray | None) -> np.ndarray:
 
 
 def handicapped(
-    losses: np.ndarray, default: np.ndarray, tried: int, units: np.ndarray | None = None
+    losses: np.ndarray,
+    default: np.ndarray,
+    tried: int,
+    units: np.ndarray | None = None,
+    freedom: float = np.inf,
 ) -> np.ndarray:
     """Each candidate's mean loss, plus the lead over the default that luck could give it.
 
     `losses` are (..., sample), and `default` holds the default's. Among `tried` distinct
     candidates, one comes out below the default only if it beats it by more than the noise.
+    `freedom` is that of the noise's estimate, for Student's t.
     """
+    from scipy.special import stdtrit
+
     leads = unit_sums(np.subtract(default, losses, dtype=float), units)
     noise = np.sqrt(np.einsum("...n,...n->...", leads, leads)) / losses.shape[-1]
-    doubt = NormalDist().inv_cdf(1 - FALSE_LEADS / max(tried, 1))
+    quantile = stdtrit(freedom, 1 - FALSE_LEADS / max(tried, 1))
     # One that does just as the default does still yields to it.
-    return losses.mean(axis=-1, dtype=float) + doubt * noise + 1e-9
+    return losses.mean(axis=-1, dtype=float) + quantile * noise + 1e-9

@@ -31,6 +31,7 @@ class Metric:
     mean_loss: Callable[[Predictions, np.ndarray], float] | None = None  # a quicker way to it
     mistakes: Callable[[np.ndarray, Any], np.ndarray] | None = None  # see `mistake_costs`
     needs_costs: bool = False
+    by_class: bool = False  # it is a mean over the classes
     # The smooth loss that stands in for it where the weights of a blend are learnt.
     surrogate: Literal["squared-error", "log-loss", "misranking"] = "squared-error"
     costs: np.ndarray | None = field(default=None, compare=False)  # (true class, decided class)
@@ -65,6 +66,13 @@ class Metric:
         weights = costs if costs.ndim == 1 else costs.sum(axis=1) - len(costs) * costs.diagonal()
         weights = np.maximum(weights, 1e-6 * np.abs(weights).max())
         return weights * counts.sum() / (weights @ counts)
+
+    def freedom(self, y: np.ndarray, units: np.ndarray | None) -> float:
+        """Where each class counts in full, the noise is known only as well as the rarest tells."""
+        if not self.by_class:
+            return np.inf
+        labels = y if units is None else np.unique(np.stack([units, y]), axis=1)[1]
+        return max(np.unique(labels, return_counts=True)[1].min() - 1, 0.5)
 
     def with_costs(self, costs: np.ndarray | None) -> Self:
         return replace(self, costs=costs)
@@ -158,6 +166,7 @@ _ROWS = [
         summary="the mean of the classes' error rates, so that a rare class counts in full",
         percent=True,
         mistakes=_by_rarity,
+        by_class=True,
     ),
     Metric(
         "log-loss",
@@ -182,6 +191,7 @@ _ROWS = [
         judges="probabilities",
         higher_is_better=True,
         mean_loss=_mean_misranked,
+        by_class=True,
         surrogate="misranking",
     ),
     Metric(

@@ -81,9 +81,9 @@ def choose(
     losses = np.array([metric.losses(one.predictions, judges.y) for one in found.values()])
     rules = np.array([isinstance(one.source, Combiner) for one in found.values()])
     distinct = len({one.tobytes() for one in losses[rules]})  # those that decide alike count once
-    judged = np.empty(len(found))
+    judged, freedom = np.empty(len(found)), metric.freedom(judges.y, judges.groups)
     for kind, tried in (rules, distinct - 1), (~rules, int(np.sum(~rules))):
-        judged[kind] = handicapped(losses[kind], losses[0], tried, judges.groups)
+        judged[kind] = handicapped(losses[kind], losses[0], tried, judges.groups, freedom)
     judged[0] = losses[0].mean()
     name, scores = list(found)[int(best(judged))], metric.flipped(losses.mean(axis=1))
     return name, found[name], dict(zip(found, scores.tolist(), strict=True))

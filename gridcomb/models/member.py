@@ -106,10 +106,11 @@ def extra_for(
     return {}
 
 
-def offered(learners: Sequence[Learner]) -> set[str]:
+def offered(learners: Sequence[Learner], sets: Sequence[FeatureSet] = ()) -> set[str]:
     """What members of these types can give a rule beside their profiles."""
     offers = {
         "pairs": all(one.pairwise for one in learners),
-        "features": not any(one.type.images for one in learners),
+        "features": not any(one.type.images for one in learners)
+        and not any(getattr(one, "untouched", False) for one in sets),
     }
     return {need for need, given in offers.items() if given}

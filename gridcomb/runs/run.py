@@ -100,11 +100,11 @@ class Run:
         if of is not None and of not in MODELS:
             raise unknown("kind of model", of, MODELS)
         some = self.results.isel({d: [self._axes[d].index(value)] for d, value in wanted.items()})
-        if (
-            of is None
-            and {"combiner", "combiner_size"} & wanted.keys()
-            and some.validation_error.count()
-        ):
+        ruled = {"combiner", "combiner_size"} & wanted.keys()
+        rosters = (
+            self.index.rosters[c][e] for c in some.classifier.values for e in some.ensemble.values
+        )
+        if of is None and ruled and any(len(roster.members) > 1 for roster in rosters):
             of = "combination"
         of, cell = recommended(some, of)
         return of, {dim: ({"repeat": 0} | cell | wanted)[dim] for dim in CELL}

@@ -82,11 +82,14 @@ class _Scorer:
         cells = {key: list(group) for key, group in groupby(self.index.cells, slab)}
         for key, group in groupby(self.index.fits, slab):
             fits = {Fit(one.classifier, one.inputs): self._fit(one) for one in group}
-            selection = Selection(self.values)
+            selection, done = None, [one for one in fits.values() if one is not None]
+            if done:
+                validation = self.stored.validation(key[0], done[0].counts)
+                selection = Selection(self.values, self.metric, validation)
             for cell in cells[key]:
                 self._cell(cell, fits, selection)
-            if done := [one for one in fits.values() if one is not None]:
-                selection.finish(len(done), self.stored.validation(key[0], done[0].counts).units)
+            if selection:
+                selection.finish(len(done))
         self._derive()
         machine_coords, machine_values = tabulate_machines(self.machines, self.sizes)
         self.coords |= machine_coords
@@ -146,11 +149,11 @@ class _Scorer:
         self.values[prefix + "validation_score"][where] = outcome.validation_score
         self.values[prefix + "validation_error"][where] = _count(outcome.validation != y) / len(y)
 
-    def _cell(self, cell: Cell, fits: dict[Fit, Any], selection: Selection) -> None:
+    def _cell(self, cell: Cell, fits: dict[Fit, Any], selection: Selection | None) -> None:
         roster, values = self.index.rosters[cell.classifier][cell.ensemble], self.values
         where, rivals = self._where(cell, "ensemble", cell.ensemble), {}
         for of, listed in ("best_member", roster.members), ("joint", roster.joints):
-            if not listed or not all(fits[fit] for fit in listed):
+            if not selection or not listed or not all(fits[fit] for fit in listed):
                 continue
             scores = np.array([fits[fit].calibrated.validation_score for fit in listed])
             fit = listed[int(best(self.metric.flipped(scores)))]
@@ -175,7 +178,8 @@ class _Scorer:
         batches = [(batch, self._batch(cell, where, batch, rivals)) for batch in cell.batches]
         done = [(batch, found) for batch, found in batches if found is not None]
         values["combiner_seconds"][where] = sum(found.seconds for _, found in done)
-        self._select(cell, where, [(b, found) for b, found in done if found.names], selection)
+        if selection:
+            self._select(cell, where, [(b, found) for b, found in done if found.names], selection)
 
     def _batch(
         self, cell: Cell, ensemble: tuple[int, ...], batch: Batch, rivals: dict[str, Outcome]
@@ -225,7 +229,7 @@ class _Scorer:
         """Rules that decide alike on the validation and the test rows count once."""
         if not batches:
             return
-        _, y, units = self.stored.validation(cell.repeat, batches[0][1].counts)
+        y = self.stored.validation(cell.repeat, batches[0][1].counts).y
         listed: list[tuple[int, list[int], Any]] = [
             (self.at["combiner"][name], [self.at["combiner_size"][n] for n in batch.sizes], outcome)
             for batch, found in batches
@@ -250,7 +254,7 @@ class _Scorer:
             self.values["decides_as"][where][rule, sizes] = twin
         preferred = 0 if preference(listed[0])[0] < len(PREFERRED) else None
         members = len(self.index.rosters[cell.classifier][cell.ensemble].members)
-        selection.add_rules(where, members, rules, preferred, len(first), units)
+        selection.add_rules(where, members, rules, preferred, len(first))
 
     def _derive(self) -> None:
         values, asked = self.values, self.at["metric"][self.metric.name]

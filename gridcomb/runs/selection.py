@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridcomb.metrics.choice import best, handicapped
+from gridcomb.metrics.table import Metric
+from gridcomb.runs.outcomes import Truth
 
 
 class Default(NamedTuple):
@@ -20,8 +22,9 @@ class Default(NamedTuple):
 class Selection:
     """Gathers one repeat and training size, and fills in the results' `selection_loss`."""
 
-    def __init__(self, values: dict[str, np.ndarray]) -> None:
-        self.values = values
+    def __init__(self, values: dict[str, np.ndarray], metric: Metric, validation: Truth) -> None:
+        self.values, self.units = values, validation.units
+        self.freedom = metric.freedom(validation.y, validation.units)
         self.defaults: list[Default] = []
         self.singles: list[tuple[str, tuple[int, ...], np.ndarray]] = []
 
@@ -32,12 +35,11 @@ class Selection:
         rules: list[tuple[Any, np.ndarray]],
         preferred: int | None,
         distinct: int,
-        units: np.ndarray | None,
     ) -> None:
         """`rules` holds each one's places along (combiner, combiner_size), and its losses."""
         losses = np.array([one for _, one in rules])
         default = int(best(losses.mean(axis=1))) if preferred is None else preferred
-        found = handicapped(losses, losses[default], distinct - 1, units)
+        found = handicapped(losses, losses[default], distinct - 1, self.units, self.freedom)
         found[default] = losses[default].mean()
         for (place, _), loss in zip(rules, found, strict=True):
             self.values["selection_loss"][where][place] = loss
@@ -46,7 +48,7 @@ class Selection:
     def add_single(self, of: str, where: tuple[int, ...], losses: np.ndarray) -> None:
         self.singles.append((of, where, losses))
 
-    def finish(self, fits: int, units: np.ndarray | None) -> None:
+    def finish(self, fits: int) -> None:
         """`fits` counts the single classifiers that were tried."""
         leader = None
         if self.defaults:
@@ -57,7 +59,7 @@ class Selection:
         def loss(losses: np.ndarray, tried: int) -> float:
             if leader is None or losses is leader.losses:
                 return float(losses.mean())
-            return float(handicapped(losses, leader.losses, tried, units))
+            return float(handicapped(losses, leader.losses, tried, self.units, self.freedom))
 
         for one in self.defaults:
             extra = loss(one.losses, len(self.defaults) - 1) - one.losses.mean()

@@ -152,3 +152,20 @@ def test_a_blend_of_real_networks_beats_their_mean_and_the_best_in_log_loss(tmp_
         log_loss(y[1::2], p / p.sum(1, keepdims=True, dtype=float)) for p in (blend, *rivals)
     )
     assert ours < min(theirs)
+
+
+@pytest.mark.parametrize("title", ["p_spam", "target"])
+def test_one_column_keeps_its_class_beside_a_header_in_another_order(title):
+    z, y, _ = PARTS["held"]
+    first = pd.DataFrame(cube(-z)[:, 0], columns=["spam", "ham"])
+    outputs = {"a": first, "b": pd.DataFrame({title: expit(z[:, 1])})}
+    errors = gridcomb.combine(outputs, y, outputs, y, **RULES).member_error.values.ravel()
+    assert errors.tolist() == np.mean(LABELS[(z[:, :2] > 0) * 1] != y[:, None], axis=0).tolist()
+
+
+def test_the_truth_is_never_a_member():
+    z, y, _ = PARTS["held"]
+    table, y = pd.DataFrame(expit(z), columns=MODELS), (y == "spam") * 1
+    assert gridcomb.combine(table.assign(y_true=y), y, **RULES).features.values.tolist() == MODELS
+    with pytest.raises(InputError, match="'is_spam' is the true labels"):
+        gridcomb.combine(table.assign(is_spam=y), y, **RULES)

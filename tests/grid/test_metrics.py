@@ -96,3 +96,25 @@ def test_a_table_is_cross_validated_unless_its_grid_says_otherwise(
     saved["data"] |= views(rows) | {key: data[key] for key in data.keys() & {"groups"}}
     again = study_of(gridcomb.Grid.of(saved))
     assert (again.splits[0][-1].train == splits[-1].train).all()
+
+
+def test_costs_alone_ask_for_the_metric_cost():
+    assert Grid.of(study(top={"costs": COSTS})).metric == "cost"
+    assert Grid.of(study(top={"costs": COSTS, "metric": "auc"})).metric == "auc"
+
+
+def test_classes_of_one_group_leave_too_few_for_folds():
+    groups = np.arange(60) // 6
+    data = {
+        "train": (views(60)["views"]["a"], np.maximum(groups - 4, groups // 3)),
+        "groups": groups,
+    }
+    assert len(study_of(Grid.of({"data": data})).splits[0]) == 1
+
+
+def test_a_rule_that_is_named_is_never_replaced_by_a_member(run):
+    done = run(study(combiners=["mean", "pairwise-dag"]))
+    of, cell = done.recommended(combiner="pairwise-dag")
+    with pytest.raises(gridcomb.InputError, match="not applicable"):
+        done.combiner(cell)
+    assert of == "combination"

@@ -139,3 +139,15 @@ def test_distorted_copies_are_learnt_from_and_never_counted(folds, run, tmp_path
 def test_a_table_cannot_be_distorted(tmp_path):
     with pytest.raises(InputError, match="need features of images"):
         gridcomb.run(study(top={"classifiers": {"fixed": FIXED | {"distortions": 1}}}), tmp_path)
+
+
+def test_folds_are_refused_for_a_transformer_that_may_learn_from_labels(run, tmp_path):
+    run(study(IMAGES, features=[PCA(3)], cross_validation=2))
+    for learns in Memory(), SelectKBest():
+        with pytest.raises(InputError, match="every fold"):
+            gridcomb.run(study(IMAGES, features=[learns], cross_validation=2), tmp_path / "no")
+
+
+def test_pairs_are_pooled_over_your_own_features_too(run):
+    axes = {"classifiers": "svm-rbf-ovo", "combiners": "pairwise-dag", "joints": "none"}
+    assert run(study(IMAGES, features=[pooled_rows(1), "rings"], **axes)).results.error < 0.3

@@ -117,3 +117,13 @@ def test_luck_seldom_unseats_the_default_and_merit_does(copies):
 
     assert np.mean([winner(seed, 0) != 0 for seed in range(200)]) < 0.07
     assert all(winner(seed, 250) == 7 for seed in range(20))
+
+
+def test_two_rare_samples_seldom_unseat_the_default_on_auc():
+    auc, y, unseated = METRICS["auc"], np.arange(60) // 58, 0
+    for seed in range(200):
+        scores = np.random.default_rng(seed).random((12, 60))
+        losses = np.array([auc.losses(Predictions(y, np.stack([1 - p, p], 1)), y) for p in scores])
+        others = handicapped(losses[1:], losses[0], 11, None, auc.freedom(y, None))
+        unseated += others.min() < losses[0].mean()
+    assert unseated < 15

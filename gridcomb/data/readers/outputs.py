@@ -18,7 +18,8 @@ from gridcomb.errors import InputError
 if TYPE_CHECKING:
     from gridcomb.data.table import Table
 
-_NO_MEMBERS = (*LABEL_NAMES, "classes")
+_TRUTH = (*LABEL_NAMES[:-1], "y_true", "true", "truth", "true_label", "ground_truth", "actual")
+_NO_MEMBERS = (*LABEL_NAMES, *_TRUTH, "classes")
 
 
 class ModelOutput(NamedTuple):
@@ -110,7 +111,7 @@ def _columns(table: "Table") -> tuple[list[int], int | None]:
     left_out = row_numbers(table) if table.width > 1 else []
     rest = [i for i in range(table.width) if i not in left_out]
     named = {i: (table.name(i) or "").lower() for i in rest}
-    labels = [i for i in rest if named[i] in LABEL_NAMES[:-1]]
+    labels = [i for i in rest if named[i] in _TRUTH]
     extras = [i for i in rest if labels and named[i] == "confidence"]  # as `predict --csv` writes
     outputs = [i for i in rest if i not in labels + extras] or labels[-1:]
     return outputs, id_column(table) if left_out else None

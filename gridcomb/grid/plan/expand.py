@@ -216,23 +216,21 @@ class _Expansion:
             columns = sum(self.tables[name].width for name in index.inputs[fit.inputs])
             recipe, keys[fit] = self.recipes[fit.classifier], []
             for subset, split in zip(each, splits, strict=True):
-                rows = (
-                    size + distorted_count(size, subset.draw.distortions),
-                    subset.draw.validation_rows,
-                    len(split.test),
+                work = Size(
+                    rows=size + distorted_count(size, subset.draw.distortions),
+                    validation_rows=subset.draw.validation_rows,
+                    test_rows=len(split.test),
+                    width=columns,
+                    n_classes=subset.draw.n_classes,
+                    folds=study.grid.grid.cross_validation or 1,
+                    hardness=self.hardness.get(fit),
                 )
-                shape = (
-                    columns,
-                    subset.draw.n_classes,
-                    study.grid.grid.cross_validation or 1,
-                    self.hardness.get(fit),
-                )
-                keys[fit].append(
-                    add_fit(self.plan, label, subset, learner, recipe, Size(*rows, *shape))
-                )
+                keys[fit].append(add_fit(self.plan, label, subset, learner, recipe, work))
             index.fits.append(Fitted(repeat, fit.classifier, size, fit.inputs, keys[fit]))
         for row, rosters in index.rosters.items():
-            offers = offered([study.types[name] for name in study.rows[row]])
+            offers = offered(
+                [study.types[name] for name in study.rows[row]], [*study.features.values()]
+            )
             for ensemble, roster in rosters.items():
                 folds = [
                     Fold(
