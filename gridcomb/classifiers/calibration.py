@@ -45,26 +45,34 @@ def calibrate_together(
     which is all that a machine with a handful of outputs can know.
     """
     found = np.tile([0.0, 1.0, 0.0], (len(starts) - 1, 1))
-    if (y > 0).any() and (y < 0).any():
-        scale = float(f.std() if intercept else np.sqrt(np.mean(f * f)))
-        scale = scale if scale > 1e-6 else 1.0
-        found[:, :2] = _platt_together(f / scale, y > 0, weights, starts, intercept) / [1, scale]
-    return found
+    ups, downs = np.count_nonzero(y > 0), np.count_nonzero(y < 0)
+    if not ups or not downs:
+        return found
+    scale = float(f.std() if intercept else np.sqrt(np.mean(f * f)))
+    scale = scale if scale > 1e-6 else 1.0
+    target = np.where(y > 0, (ups + 1) / (ups + 2), 1 / (downs + 2))
+    rows = f / scale, target, weights / weights.mean()
+    _fit_each(*rows, np.array([0, len(f)]), 1e-6, intercept, found[:1])
+    found[1:] = found[0]
+    _fit_each(*rows, starts, SHRINKAGE, intercept, found)
+    return found / [1, scale, 1]
 
 
 @compiled
-def _platt_together(
-    f: np.ndarray, positive: np.ndarray, weights: np.ndarray, starts: np.ndarray, intercept: bool
-) -> np.ndarray:
-    ups = np.count_nonzero(positive)
-    target = np.where(positive, (ups + 1) / (ups + 2), 1 / (len(f) - ups + 2))
-    weights = weights / weights.mean()
-    common = _newton(f, target, weights, (0.0, 1.0), 1e-6, intercept)
-    found = np.empty((len(starts) - 1, 2))
+def _fit_each(
+    f: np.ndarray,
+    target: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    precision: float,
+    intercept: bool,
+    found: np.ndarray,
+) -> None:
+    """Replace each machine's prior in `found` by its fit."""
     for m in range(len(found)):
-        own = slice(starts[m], starts[m + 1])
-        found[m] = _newton(f[own], target[own], weights[own], common, SHRINKAGE, intercept)
-    return found
+        own, prior = slice(starts[m], starts[m + 1]), (found[m, 0], found[m, 1])
+        fitted = _newton(f[own], target[own], weights[own], prior, precision, intercept)
+        found[m, 0], found[m, 1] = fitted
 
 
 @compiled

@@ -97,44 +97,46 @@ def smo(
 
 
 @compiled
-def _gradient(K: np.ndarray, coef: np.ndarray, y: np.ndarray) -> np.ndarray:
-    grad = y.copy()
-    for s in range(len(coef)):
+def _set_gradient(K: np.ndarray, coef: np.ndarray, y: np.ndarray, grad: np.ndarray) -> None:
+    for t in range(len(y)):
+        grad[t] = y[t]
+    for s in range(len(y)):
         if coef[s] != 0:
             row, weight = K[s], coef[s]
-            for t in range(len(coef)):
+            for t in range(len(y)):
                 grad[t] -= weight * row[t]
-    return grad
 
 
 @compiled
 def _solve_block(
-    K: np.ndarray, y: np.ndarray, bounds: np.ndarray, coef: np.ndarray, tolerance: float, limit: int
-) -> tuple[np.ndarray, float, bool]:
-    """Go on from a multiple of `coef`, in place: the gradient, the bias, and whether it ended."""
-    low, high, grad = np.minimum(bounds, 0), np.maximum(bounds, 0), _gradient(K, coef, y)
+    K: np.ndarray, state: np.ndarray, tolerance: float, limit: int
+) -> tuple[float, bool]:
+    """Go on from a multiple of the coefficients, in place. Gives the bias, and whether it ended."""
+    y, coef, grad, low, high = state[0], state[1], state[2], state[3], state[4]
+    _set_gradient(K, coef, y, grad)
     total, energy, factor = 0.0, 1e-100, 1e100
     for t in range(len(y)):
         if coef[t] != 0:
             total, energy = total + abs(coef[t]), energy + coef[t] * (y[t] - grad[t])
-            factor = min(factor, bounds[t] / coef[t])
+            factor = min(factor, (low[t] + high[t]) / coef[t])
     factor = min(factor, total / max(energy, 1e-100))
     for t in range(len(y)):
         coef[t], grad[t] = factor * coef[t], y[t] - factor * (y[t] - grad[t])
-        if abs(coef[t]) > abs(bounds[t]) * (1 - 1e-12):
-            coef[t] = bounds[t]
-    gap, bias, _ = gap_and_bias(grad, coef, low, high)
-    while gap >= tolerance and limit > 0:
-        start = (grad - bias).astype(K.dtype)
-        local = start.copy()
+        if abs(coef[t]) > (high[t] - low[t]) * (1 - 1e-12):
+            coef[t] = low[t] + high[t]
+    local = np.empty(len(y), K.dtype)
+    while True:
+        gap, bias, _ = gap_and_bias(grad, coef, low, high)
+        if gap < tolerance or limit <= 0:
+            return bias, gap < tolerance
+        for t in range(len(y)):
+            local[t] = grad[t] - bias
         steps = smo(K, coef, low, high, local, 0.8 * tolerance, min(limit, 20_000))
         limit -= 100 + steps
+        for t in range(len(y)):
+            grad[t] = local[t] + bias
         if steps > tolerance * 100_000:  # so many float32 updates may have drifted
-            grad = _gradient(K, coef, y)
-        else:
-            grad += local - start
-        gap, bias, _ = gap_and_bias(grad, coef, low, high)
-    return grad, bias, gap < tolerance
+            _set_gradient(K, coef, y, grad)
 
 
 @compiled
@@ -158,18 +160,23 @@ def solve_machines(
         size, own = -(-n // LANES) * LANES, rows[first : first + n]
         block = K
         if n < len(folds):
-            block = np.zeros((size, size), K.dtype)
-            for s in range(n):
-                source, target = K[own[s]], block[s]
+            block = np.empty((size, size), K.dtype)
+            for s in range(size):
+                source, target = K[own[min(s, n - 1)]], block[s]
                 for t in range(n):
                     target[t] = source[own[t]]
-        y, bound, coef = np.zeros(size), np.zeros(size), np.zeros(size)
+                for t in range(n, size):
+                    target[t] = 0
+        state = np.empty((5, size))
+        y, coef, grad, low, high = state[0], state[1], state[2], state[3], state[4]
+        for t in range(n, size):
+            y[t] = coef[t] = low[t] = high[t] = 0
         for fold in range(len(coefs)):
             for t in range(n):
                 y[t], coef[t] = sides[first + t], coefs[fold, first + t]
-                bound[t] = 0 if folds[own[t]] == fold else y[t] * bounds[own[t]]
-            limit = effort[1] * size
-            grad, bias, ended = _solve_block(block, y, bound, coef, effort[0], limit)
+                bound = 0.0 if folds[own[t]] == fold else y[t] * bounds[own[t]]
+                low[t], high[t] = min(bound, 0.0), max(bound, 0.0)
+            bias, ended = _solve_block(block, state, effort[0], effort[1] * size)
             biases[fold, m], converged[m] = bias, converged[m] and ended
             for t in range(n):
                 coefs[fold, first + t] = coef[t]
