@@ -15,6 +15,7 @@ _HOMES = {
     "InputError": "errors",
     "Rule": "combiners.rule",
     "SVM": "estimators.svm",
+    "cheapest_cascade": "runs.cascade",
     "combine": "grid.combine",
     "combiner": "combiners.table",
     "combiner_names": "combiners.table",

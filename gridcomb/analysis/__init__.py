@@ -15,6 +15,7 @@ _MODULES = {
     "comparison.ranking": ["compare"],
     "curves": ["learning_curves"],
     "ensembles": ["against_members", "gain_against_diversity", "member_scores"],
+    "figures.cascade": ["plot_cascade"],
     "figures.ensembles": ["plot_diversity", "plot_members"],
     "figures.gain": ["plot_gain", "plot_learning_curves", "plot_scores"],
     "figures.probabilities": ["plot_calibration", "plot_precision_recall", "plot_roc"],

@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from gridcomb.cli import catalogue, compare, models, report, results, runs
+from gridcomb.cli import cascade, catalogue, compare, models, report, results, runs
 from gridcomb.cli.printing import note
 from gridcomb.errors import InputError, RunError
 from gridcomb.version import __version__
@@ -28,7 +28,7 @@ app = typer.Typer(
 )
 for command in (
     *(runs.run, runs.plan, results.show, report.report, compare.compare, runs.combine),
-    *(models.train, models.export, models.predict, runs.clean),
+    *(models.train, models.export, cascade.cascade, models.predict, runs.clean),
 ):
     app.command()(command)
 app.command("list")(catalogue.list_all)

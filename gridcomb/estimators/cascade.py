@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from gridcomb.classifiers.cascade.fit import CHEAP, FULL, CascadeOptions, fit_cascade
 from gridcomb.classifiers.cascade.model import CascadeModel, StageReport
+from gridcomb.classifiers.cascade.three_stages import classifiers_of, gates_of
 from gridcomb.classifiers.pool import default_folds
 from gridcomb.classifiers.training import VALIDATION_FRACTION, Training, take
 from gridcomb.data.limits import within
@@ -126,8 +127,8 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
             self.model_, self.thresholds_ = _rejecting(
                 fitted, images, indices, weights, procedure, seed
             )
-        self.classes_, self.gates_ = classes, self.model_.gates
-        self.final_ = SVM.from_model(self.model_.final, classes)
+        self.classes_, self.gates_ = classes, gates_of(self.model_)
+        self.final_ = SVM.from_model(classifiers_of(self.model_)[-1], classes)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -157,7 +158,7 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
     def transform_full(self, X: Any) -> np.ndarray:
         """The full set of features, scaled: the input of `final_`."""
         images = self._checked(X)
-        return self.model_.full(images)
+        return self.model_.input(-1, images)
 
     def _checked(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "model_")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gridcomb.classifiers.member import Member
 from gridcomb.classifiers.table import Learner
 from gridcomb.classifiers.training import take
 from gridcomb.combiners.combiner import Extra
@@ -16,7 +17,7 @@ from gridcomb.features.table import ImageFeatures
 from gridcomb.grid import inputs
 from gridcomb.grid.inputs import Subset
 from gridcomb.metrics.table import Metric
-from gridcomb.models.member import Member, extra_for
+from gridcomb.models.member import extra_for
 from gridcomb.runs.outcomes import Outcome
 from gridcomb.store.folder import Store
 

@@ -12,11 +12,12 @@ import numpy as np
 from gridcomb import progress
 from gridcomb.blas import one_blas_thread
 from gridcomb.classifiers.base import Size, Step, Validated
+from gridcomb.classifiers.member import Member
 from gridcomb.classifiers.table import Learner
 from gridcomb.combiners.combiner import Extra
 from gridcomb.data.dataset import Dataset
 from gridcomb.features.sets import FeatureSet, tables_of
-from gridcomb.models.member import Draw, Member, Prepared, extra_for, prepare
+from gridcomb.models.member import Draw, Prepared, extra_for, prepare
 from gridcomb.splitting import Split
 
 KEPT_INPUTS = 16  # encoded copies of the rows; bagged members each have their own

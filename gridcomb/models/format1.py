@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from gridcomb.classifiers.cascade.model import CascadeModel
+from gridcomb.classifiers.cascade.three_stages import Measured, three_stages
+from gridcomb.classifiers.member import Member
 from gridcomb.features.inputs import Inputs
 from gridcomb.features.sets import IMAGES, Images
-from gridcomb.models.member import Member
 from gridcomb.models.model import Model
 from gridcomb.packing import packable
 from gridcomb.thresholds import Thresholds
@@ -18,9 +18,14 @@ class OldCascade(NamedTuple):
     thresholds: Thresholds | None
 
 
+@packable("StageInput")
+def _measured(sets: list[Any], scalers: list[Any]) -> Measured:
+    return Measured(sets, Inputs(scalers))
+
+
 @packable("CascadeModel")
 def _cascade(reject_below: float, **stages: Any) -> OldCascade:
-    member = Member([IMAGES], Inputs([Images()]), CascadeModel(**stages))
+    member = Member([IMAGES], Inputs([Images()]), three_stages(**stages))
     return OldCascade(member, Thresholds(margin=reject_below) if reject_below else None)
 
 

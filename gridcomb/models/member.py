@@ -3,34 +3,22 @@
 Grids, `train`, `export` and the estimators all take this way.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gridcomb.classifiers.base import Validated
+from gridcomb.classifiers.distorting import with_distortions
+from gridcomb.classifiers.member import Member
 from gridcomb.classifiers.table import Learner
 from gridcomb.classifiers.training import Training, take
 from gridcomb.combiners.combiner import Extra
 from gridcomb.combiners.pairwise import Pairs
 from gridcomb.features.inputs import Inputs, fit_inputs
 from gridcomb.features.sets import FeatureSet
-from gridcomb.models.distorting import with_distortions
-from gridcomb.packing import packable
 from gridcomb.splitting import Split
-
-
-@packable("Member")
-@dataclass(frozen=True)
-class Member:
-    sets: list[str]
-    inputs: Inputs
-    classifier: Any
-
-    def input(self, tables: Mapping[str, np.ndarray]) -> np.ndarray:
-        return self.inputs([tables[name] for name in self.sets])
 
 
 class Draw(NamedTuple):

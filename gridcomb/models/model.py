@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from gridcomb.checking import require, require_floats
+from gridcomb.classifiers.member import Member
 from gridcomb.classifiers.training import take
 from gridcomb.combiners.combiner import Combiner, decide
 from gridcomb.combiners.deciding import Decider
@@ -18,7 +19,7 @@ from gridcomb.data.load import load_batches
 from gridcomb.data.readers.sources import is_path
 from gridcomb.errors import InputError, about
 from gridcomb.features.sets import FeatureSet, tables_of
-from gridcomb.models.member import Member, extra_for
+from gridcomb.models.member import extra_for
 from gridcomb.packing import pack, packable
 from gridcomb.thresholds import Thresholds
 
@@ -111,7 +112,11 @@ class Model:
         if self.thresholds is not None:
             self.thresholds.check()
         with np.errstate(all="ignore"):
-            probabilities = self.judge(self.layout.blank()).probabilities
+            blank = self.layout.blank()
+            tables = tables_of(self.sets, blank.views, blank.images)
+            for member in self.members:
+                member.classifier.check_on(member.input(tables))
+            probabilities = self.judge(blank).probabilities
         require_floats(probabilities, (1, n_classes), "the output")
 
     def predict(self, samples: Any) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gridcomb.classifiers.member import Member
 from gridcomb.classifiers.pool import default_folds
 from gridcomb.classifiers.training import take
 from gridcomb.combiners.combiner import WEIGHT, Combiner
@@ -19,7 +20,6 @@ from gridcomb.features.sets import FeatureSet
 from gridcomb.metrics.table import ERROR, Metric
 from gridcomb.models.choosing import Candidate, Judges, choose
 from gridcomb.models.fitting import MemberPlan, Pool, Workers
-from gridcomb.models.member import Member
 from gridcomb.models.model import Combination, Model
 from gridcomb.splitting import Split
 from gridcomb.thresholds import check_enough

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from gridcomb.classifiers.member import Member
 from gridcomb.classifiers.training import take
 from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.errors import InputError
@@ -11,7 +12,6 @@ from gridcomb.features.sets import IMAGES, Images, is_pictured
 from gridcomb.models.choosing import Judges
 from gridcomb.models.fitting import MemberPlan, Workers
 from gridcomb.models.format1 import OldCascade
-from gridcomb.models.member import Member
 from gridcomb.models.model import Combination, Model
 from gridcomb.models.pipeline import HELD_OUT, Design, Trained, finish_model, fit_model, model_split
 from gridcomb.models.train import own_code, unstorable

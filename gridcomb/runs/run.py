@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from gridcomb.analysis.choice import MODELS, recommended
+from gridcomb.classifiers.member import Member
 from gridcomb.classifiers.table import Learner, learner
 from gridcomb.classifiers.training import take
 from gridcomb.combiners.combiner import Combiner, Extra
@@ -19,7 +20,7 @@ from gridcomb.errors import InputError, NotApplicable, unknown
 from gridcomb.features.sets import tables_of
 from gridcomb.metrics.choice import best
 from gridcomb.metrics.table import Metric
-from gridcomb.models.member import Member, extra_for
+from gridcomb.models.member import extra_for
 from gridcomb.runs.outcomes import Outcome
 from gridcomb.runs.results import open_results
 from gridcomb.runs.stored import Stored

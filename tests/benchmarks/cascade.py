@@ -1,15 +1,18 @@
 """The cascade beside its own SVM, and beside scikit-learn's SVC on the same features.
 
-    python -m tests.benchmarks.cascade [--sets mnist optdigits latin] [--train 50000] [--repeats 5]
+    python -m tests.benchmarks.cascade [--sets mnist mnist-fast optdigits latin] [--train 50000]
+        [--repeats 5] [--keep DIR] [--no-svc]
 
 One thread. Times are the least of the repeats. SVC gets the same rows, sigma and C, and is timed
-on the first 1,000 test images.
+on the first 1,000 test images. `--keep` saves each fit in DIR, or takes it from there.
 """
 
 import argparse
 import gzip
+import pickle
 import re
 import time
+from pathlib import Path
 
 import numpy as np
 from scipy.stats import binomtest
@@ -17,6 +20,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from gridcomb.classifiers.cascade.fit import CascadeOptions, fit_cascade
+from gridcomb.classifiers.cascade.three_stages import classifiers_of, gates_of
 from gridcomb.classifiers.training import Training
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
@@ -24,6 +28,7 @@ from gridcomb.data.splits import split
 from tests.public_data import DATA
 
 SVC_IMAGES = 1000
+FAST = {"first_hidden": 32, "margin": 0.1}  # chosen on the validation images
 
 
 def _parts(spec, folder=None):
@@ -64,11 +69,28 @@ def fastest(function, repeats):
     return min(once() for _ in range(repeats))
 
 
-def measure(name, training, images, y, repeats):
-    """A row for each stage, and the figures of the whole."""
+def fitted(training, options, kept):
+    """The cascade, and the seconds that its fit took: NaN for one that was kept."""
+    if kept and kept.exists():
+        return pickle.loads(kept.read_bytes()), np.nan
     start = time.perf_counter()
-    model = fit_cascade(training, CascadeOptions())
-    fitting, n = time.perf_counter() - start, len(y)
+    model = fit_cascade(training, CascadeOptions(**options))
+    seconds = time.perf_counter() - start
+    if kept:
+        kept.write_bytes(pickle.dumps(model))
+    return model, seconds
+
+
+def svc_rate(model, training, images, repeats):
+    sigma, C = classifiers_of(model)[-1].parameters[0]
+    svc = SVC(C=C, gamma=0.5 / sigma**2, cache_size=1000)
+    svc.fit(model.input(-1, training.X), training.y)
+    return len(images) / fastest(lambda: svc.predict(model.input(-1, images)), repeats)
+
+
+def measure(name, model, fitting, training, images, y, repeats, with_svc):
+    """A row for each stage, and the figures of the whole."""
+    n, final, gates = len(y), classifiers_of(model)[-1], gates_of(model)
     reports = [model.stages(images, y, np.ones(len(y), bool)) for _ in range(repeats + 1)]
     report = min(reports, key=lambda rows: sum(row.classifier_seconds for row in rows))
     classifying = sum(row.classifier_seconds for row in report)
@@ -78,41 +100,44 @@ def measure(name, training, images, y, repeats):
         for row in report
     ]
 
-    X = model.full(images)
-    wrong, svm_wrong = model.predict(images) != y, model.final.predict(X) != y
+    X = model.input(-1, images)
+    wrong, svm_wrong = model.profiles(images).argmax(axis=1) != y, final.predict(X) != y
     lost, won = int(np.sum(wrong & ~svm_wrong)), int(np.sum(svm_wrong & ~wrong))
-    svm_seconds = fastest(lambda: model.final.predict(X), repeats)
-    rate = n / fastest(lambda: model.predict(images), repeats)
-    sigma, C = model.final.parameters[0]
-    svc = SVC(C=C, gamma=0.5 / sigma**2, cache_size=1000).fit(model.full(training.X), training.y)
-    some = images[:SVC_IMAGES]
-    svc_rate = len(some) / fastest(lambda: svc.predict(model.full(some)), repeats)
+    svm_seconds = fastest(lambda: final.predict(X), repeats)
+    rate = n / fastest(lambda: model.profiles(images).argmax(axis=1), repeats)
+    theirs = svc_rate(model, training, images[:SVC_IMAGES], repeats) if with_svc else np.nan
     return stages, {
         "Training images": f"{len(training.y):,}",
         "Seconds to fit": f"{fitting:.1f}",
-        "Gates, k": f"{model.gates.first:.3f}, {model.gates.second:.3f}, {model.gates.k}",
+        "Gates, k": f"{gates.first:.3f}, {gates.second:.3f}, {gates.k}",
         "Test error": f"{wrong.mean():.2%}",
         "Its SVM's": f"{svm_wrong.mean():.2%}",
         "McNemar p": f"{binomtest(lost, lost + won).pvalue if lost + won else 1:.2f}",
         "Classification, against its SVM": f"{svm_seconds / classifying:.1f}×",
         "Images a second, pixels to labels": f"{rate:,.0f}",
-        "The same, against SVC.predict": f"{rate / svc_rate:.1f}×",
+        "The same, against SVC.predict": f"{rate / theirs:.1f}×",
     }
 
 
 def main():
-    readers = {read.__name__: read for read in (mnist, optdigits, latin)}
+    readers = {read.__name__: read for read in (mnist, optdigits, latin)} | {"mnist-fast": mnist}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", choices=readers, default=list(readers))
     parser.add_argument("--train", type=int, default=50_000)
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--keep", type=Path)
+    parser.add_argument("--svc", action=argparse.BooleanOptionalAction, default=True)
     args = parser.parse_args()
     stages, figures = {}, {}
     for name in args.sets:
-        training, images, y = readers[name](DATA / name)
+        training, images, y = readers[name](DATA / readers[name].__name__)
         training = training.head(args.train, len(training.y_val))
         with threadpool_limits(1):
-            stages[name], figures[name] = measure(name, training, images, y, args.repeats)
+            kept = args.keep and args.keep / f"{name}-{len(training.y)}.pickle"
+            fit = fitted(training, FAST if name == "mnist-fast" else {}, kept)
+            stages[name], figures[name] = measure(
+                name, *fit, training, images, y, args.repeats, args.svc
+            )
     print("| | " + " | ".join(figures) + " |\n|---|" + "--:|" * len(figures))
     for figure in figures[args.sets[0]]:
         print(f"| {figure} | " + " | ".join(own[figure] for own in figures.values()) + " |")

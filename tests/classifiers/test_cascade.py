@@ -9,11 +9,12 @@ from sklearn.exceptions import NotFittedError
 from gridcomb import SVM, Cascade, InputError
 from gridcomb.classifiers.cascade import model as cascade_model
 from gridcomb.classifiers.cascade.fit import CascadeOptions, fit_cascade
-from gridcomb.classifiers.cascade.gates import NEVER, choose_gates
-from gridcomb.classifiers.cascade.model import Gates
+from gridcomb.classifiers.cascade.gates import NEVER
+from gridcomb.classifiers.cascade.three_stages import Gates, choose_three, classifiers_of, gates_of
 from gridcomb.classifiers.training import Training
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
+from gridcomb.features import sets as feature_sets
 from gridcomb.packing import pack, unpack
 from gridcomb.splitting import stratified_order
 from tests.benchmarks.cascade import latin, optdigits
@@ -48,7 +49,9 @@ def model(training):
 @pytest.fixture(scope="module")
 def busy(model):
     """With gates that give every stage some work."""
-    return replace(model, gates=Gates(0.9, 0.9, 3))
+    first, second, final = model.sequence
+    sequence = [replace(first, gate=0.9), replace(second, gate=0.9), replace(final, shortlist=3)]
+    return replace(model, sequence=sequence)
 
 
 def lead(profiles):
@@ -63,13 +66,15 @@ def in_full(first, second, final, gates):
 
 
 def stage_profiles(model, images):
-    X = model.full(images)
-    first = model.first.profiles(model.cheap(images))
-    return first, model.second.profiles(X), model.final.profiles(X)
+    return [one.profiles(model.input(k, images)) for k, one in enumerate(classifiers_of(model))]
+
+
+def svm_of(model):
+    return classifiers_of(model)[-1]
 
 
 def test_it_gives_what_running_every_stage_in_full_would(busy, unseen):
-    expected, stage = in_full(*stage_profiles(busy, unseen[0]), busy.gates)
+    expected, stage = in_full(*stage_profiles(busy, unseen[0]), gates_of(busy))
     outcome = busy.run(unseen[0])
     assert np.bincount(stage).min() > 10
     np.testing.assert_array_equal(outcome.stage, stage)
@@ -78,7 +83,7 @@ def test_it_gives_what_running_every_stage_in_full_would(busy, unseen):
 
 def test_it_is_about_as_accurate_as_its_svm_and_seldom_needs_it(model, unseen):
     X, y = unseen
-    svm_errors = np.sum(model.final.predict(model.full(X)) != y)
+    svm_errors = np.sum(svm_of(model).predict(model.input(-1, X)) != y)
     assert np.sum(model.profiles(X).argmax(1) != y) <= svm_errors + 4 < 0.06 * len(y)
     assert model.stages(X, y, np.ones(len(y), bool))[2].share < 0.3
 
@@ -86,15 +91,15 @@ def test_it_is_about_as_accurate_as_its_svm_and_seldom_needs_it(model, unseen):
 def test_costly_features_are_computed_only_for_what_the_first_stage_passes_on(
     busy, unseen, monkeypatch
 ):
-    calls, extract = [], cascade_model.extract
+    calls, extract = [], feature_sets.extract
 
     def counted(images, sets):
         calls.append((len(images), len(sets)))
         return extract(images, sets)
 
-    monkeypatch.setattr(cascade_model, "extract", counted)
+    monkeypatch.setattr(feature_sets, "extract", counted)
     stage = busy.run(unseen[0]).stage
-    assert calls == [(len(stage), 2), (np.sum(stage > 0), 4)]
+    assert calls == [(len(stage), 2), (np.sum(stage > 0), 2)]  # none is measured twice
 
 
 def test_an_image_gets_the_same_profile_alone_and_in_a_batch(busy, unseen, monkeypatch):
@@ -139,13 +144,13 @@ def test_gates_are_the_cheapest_that_err_no_more_than_the_svm(seed):
 
     firsts, seconds = ([*lead(profiles), NEVER] for profiles in stages[:2])
     cheapest = min(cost(Gates(a, b, k)) for a in firsts for b in seconds for k in (2, 3, 4))
-    assert cost(choose_gates(*stages, y, machine_cost=3, margin=0)) == cheapest < np.inf
+    assert cost(choose_three(*stages, y, machine_cost=3, margin=0)) == cheapest < np.inf
 
 
 def test_a_margin_passes_more_on_and_a_huge_one_passes_all():
     stages, y = noisy_stages(0, n=2000)
     stages[2] = stages[1]  # so that the networks can settle most
-    none, some, huge = (choose_gates(*stages, y, 3, margin) for margin in (0, 0.1, 100))
+    none, some, huge = (choose_three(*stages, y, 3, margin) for margin in (0, 0.1, 100))
     assert none.first < some.first <= huge.first == NEVER
     assert none.second < some.second < huge.second == NEVER
 
@@ -172,8 +177,8 @@ def test_a_reliability_draws_on_every_label_where_the_images_are_few(digits, uns
 def test_whole_weights_count_and_a_weight_of_zero_leaves_an_image_out(digits):
     X, y = digits[0][:200], digits[1][:200]
     cascade = Cascade(**QUICK).fit(X, y, sample_weight=(y > 0) + (y == 1) * 2)
-    counts = Cascade(**QUICK).fit(X[y > 0], y[y > 0]).model_.final.counts
-    assert cascade.model_.final.counts.tolist() == [3 * counts[0], *counts[1:]]
+    counts = svm_of(Cascade(**QUICK).fit(X[y > 0], y[y > 0]).model_).counts
+    assert svm_of(cascade.model_).counts.tolist() == [3 * counts[0], *counts[1:]]
 
 
 def test_a_later_refit_is_the_same_as_one_at_once(model, training):
@@ -184,7 +189,7 @@ def test_a_later_refit_is_the_same_as_one_at_once(model, training):
 
 def test_refitting_keeps_the_gates_and_learns_from_validation(model, training):
     refitted = fit_cascade(training, CascadeOptions(**QUICK), refit=True, threads=2)
-    assert refitted.gates == model.gates
+    assert gates_of(refitted) == gates_of(model)
     assert np.sum(refitted.profiles(training.X_val).argmax(1) != training.y_val) < np.sum(
         model.profiles(training.X_val).argmax(1) != training.y_val
     )
@@ -238,6 +243,6 @@ def test_its_defaults_suit_other_images(read, highest):
     model = fit_cascade(training, CascadeOptions())
     error, svm_error = (
         np.mean(said != y)
-        for said in (model.profiles(X).argmax(1), model.final.predict(model.full(X)))
+        for said in (model.profiles(X).argmax(1), svm_of(model).predict(model.input(-1, X)))
     )
     assert error < highest and error - svm_error < 0.3 * svm_error + 2 / len(y)

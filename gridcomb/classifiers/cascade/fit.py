@@ -8,18 +8,26 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from gridcomb.classifiers.base import ClassifierType, Cost, Size
-from gridcomb.classifiers.cascade.gates import choose_gates
-from gridcomb.classifiers.cascade.model import CascadeModel, StageInput
+from gridcomb.classifiers.cascade.cost import Prices, mean_cost
+from gridcomb.classifiers.cascade.gates import deciding_stage, sureness
+from gridcomb.classifiers.cascade.model import CascadeModel
+from gridcomb.classifiers.cascade.three_stages import (
+    Measured,
+    choose_three,
+    classifiers_of,
+    gates_of,
+    three_stages,
+)
+from gridcomb.classifiers.distorting import with_distortions
 from gridcomb.classifiers.mlp import MLP, MLPOptions, Network, fit_mlp
 from gridcomb.classifiers.svm import steps as svm_steps
 from gridcomb.classifiers.svm.cost import search_seconds
 from gridcomb.classifiers.svm.fit import fit_svm
 from gridcomb.classifiers.svm.gram import MEMORY
 from gridcomb.classifiers.svm.options import Positive, SVMOptions
-from gridcomb.classifiers.training import Training, take
+from gridcomb.classifiers.training import Training
 from gridcomb.errors import InputError
 from gridcomb.features import distortion
-from gridcomb.features.distortion import distorted
 from gridcomb.features.inputs import fit_inputs
 from gridcomb.features.table import ImageFeatures, extract, feature_sets
 from gridcomb.options import Options
@@ -29,7 +37,6 @@ CHEAP = ("projections-fine", "profiles-fine")
 FULL = ("projections-fine", "profiles-fine", "rings-fine", "kirsch-fine")
 USUAL_C = 8.0
 PENALTY = 0.05  # more than a network's default: one that is sure too soon lets errors through
-MOST_DISTORTED = 250_000  # copies in all, which bounds time and memory
 
 
 @packable("CascadeOptions")
@@ -73,53 +80,46 @@ def fit_cascade(
     svm_options = _svm_options(options, on_full.X)
 
     def networks(
-        stage: StageInput, task: Training, hidden: int, judged: Network | None
+        stage: Measured, task: Training, hidden: int, judged: Network | None
     ) -> tuple[Network, Network]:
         """The network that the gates are set by, and the one that the cascade keeps."""
-        task = _with_distortions(task, stage, training.X, options.distortions)
+        # Copies cost nothing at prediction, and let a small network settle far more images.
+        tables = extract(training.X, stage.sets)
+        task = with_distortions(
+            task, stage.inputs, stage.sets, tables, training.X, options.distortions
+        )
         settings = MLPOptions(hidden=hidden, penalty=PENALTY, learning_rate=0.3)
         judged = judged or fit_mlp(task, settings)
         return judged, fit_mlp(task, settings, refit=True) if refit else judged
 
-    known = (None, None) if fitted is None else (fitted.first, fitted.second)
+    known = (None, None, None) if fitted is None else classifiers_of(fitted)
     first, kept_first = networks(cheap, on_cheap, options.first_hidden, known[0])
     second, kept_second = networks(full, on_full, options.second_hidden, known[1])
+    final = known[2] or fit_svm(on_full, svm_options, threads=threads)
+    profiles = first.profiles(on_cheap.X_val), second.profiles(on_full.X_val)
     if fitted is None:
-        final = fit_svm(on_full, svm_options, threads=threads)
-        gates = choose_gates(
-            first.profiles(on_cheap.X_val),
-            second.profiles(on_full.X_val),
-            final.profiles(on_full.X_val),
-            training.y_val,
-            machine_cost=final.n_support.mean() / options.second_hidden,
-            margin=options.margin,
-        )
+        machine_cost = final.n_support.mean() / options.second_hidden
+        last = final.profiles(on_full.X_val)
+        gates = choose_three(*profiles, last, training.y_val, machine_cost, options.margin)
     else:
-        final, gates = fitted.final, fitted.gates
+        gates = gates_of(fitted)
     if refit:
         again = fit_svm(on_full, svm_options, final.parameters, refit=True, threads=threads)
         final = replace(again, traces=final.traces)
-    return CascadeModel(cheap, full, kept_first, kept_second, final, gates)
+    cascade = three_stages(cheap, full, kept_first, kept_second, final, gates)
+    members = [stage.member for stage in cascade.sequence]
+    svm = gates.k * final.n_support.mean() * on_full.X.shape[1]
+    prices = Prices(cascade.sets, {}, training.X[:1])
+    costs = prices.of(members, [*map(prices.alone, members[:2]), svm])
+    stage = deciding_stage(list(map(sureness, profiles)), [gates.first, gates.second])
+    return replace(cascade, cost=mean_cost(costs, stage))
 
 
-def _prepare(training: Training, sets: tuple[ImageFeatures, ...]) -> tuple[StageInput, Training]:
+def _prepare(training: Training, sets: tuple[ImageFeatures, ...]) -> tuple[Measured, Training]:
     """A stage's input, and the same task on its values."""
     inputs, X = fit_inputs(sets, extract(training.X, sets), training.y)
-    stage = StageInput(list(sets), inputs.scalers)
+    stage = Measured(sets, inputs)
     return stage, replace(training, X=X, X_val=stage(training.X_val))
-
-
-def _with_distortions(
-    task: Training, stage: StageInput, images: np.ndarray, copies: int
-) -> Training:
-    """Copies cost nothing at prediction, and let a small network settle far more images."""
-    n, rng = len(images), np.random.default_rng(task.seed)
-    rows = np.arange(n + min(copies * n, MOST_DISTORTED)) % n
-    X = np.empty((len(rows), task.X.shape[1]), np.float32)
-    X[:n], step = task.X, max(1, 2**22 // images[0].size)
-    for start in range(n, len(rows), step):
-        X[start : start + step] = stage(distorted(images[rows[start : start + step]], rng))
-    return replace(task, X=X, y=task.y[rows], weights=take(task.weights, rows))
 
 
 def _svm_options(options: CascadeOptions, X: np.ndarray) -> SVMOptions:

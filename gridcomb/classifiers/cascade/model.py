@@ -1,6 +1,7 @@
-"""A fitted cascade: two networks and an SVM, each deciding what the one before was unsure of."""
+"""A fitted cascade: classifiers in a row, each deciding what those before were unsure of."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -10,43 +11,90 @@ import numpy as np
 from gridcomb.blas import one_blas_thread
 from gridcomb.checking import require, require_floats
 from gridcomb.classifiers.base import Classifier
+from gridcomb.classifiers.cascade.cost import shared_tables
+from gridcomb.classifiers.cascade.gates import sureness
 from gridcomb.classifiers.cascade.shortlist import Shortlisted, ranks
-from gridcomb.classifiers.mlp import Network
-from gridcomb.classifiers.svm.model import SVMModel
+from gridcomb.classifiers.member import Member
+from gridcomb.classifiers.training import take
+from gridcomb.errors import InputError
 from gridcomb.features.inputs import Inputs
-from gridcomb.features.table import ImageFeatures, extract
+from gridcomb.features.sets import FeatureSet, tables_of
 from gridcomb.packing import packable
-from gridcomb.thresholds import leads
 
-STAGES = ("first network", "second network", "SVM")
-BATCH = 2**15  # images whose features are held at once
+BATCH = 2**15  # samples whose features are held at once
 
 
-@packable("StageInput")
+class Raw(NamedTuple):
+    """Samples as they were read."""
+
+    views: Mapping[str, np.ndarray]
+    images: np.ndarray | None
+
+    @classmethod
+    def of(cls, X: "np.ndarray | Raw") -> "Raw":
+        return cls({}, X) if isinstance(X, np.ndarray) else X
+
+    @property
+    def size(self) -> int:
+        return len(next(iter(self.views.values())) if self.images is None else self.images)
+
+    def only(self, rows: np.ndarray | slice) -> "Raw":
+        return Raw({name: view[rows] for name, view in self.views.items()}, take(self.images, rows))
+
+
+@packable("RawInputs")
 @dataclass(frozen=True)
-class StageInput:
-    """From images to a stage's table: feature sets, scaled one by one and joined."""
+class RawInputs(Inputs):
+    """Hands a cascade these views, and then any images: each stage encodes what reaches it."""
 
-    sets: list[ImageFeatures]
-    scalers: list[Any]
+    views: list[str] = field(default_factory=list)
 
-    def __call__(self, images: np.ndarray) -> np.ndarray:
-        return Inputs(self.scalers)(extract(images, self.sets))
+    def __call__(self, tables: Sequence[np.ndarray]) -> Any:
+        images = tables[-1] if len(tables) > len(self.views) else None
+        return Raw(dict(zip(self.views, tables, strict=False)), images)
 
 
-@packable("Gates")
+@packable("Stage")
 @dataclass(frozen=True)
-class Gates:
-    """A network decides where its lead is at least its gate; the SVM judges the top `k`."""
+class Stage:
+    name: str
+    member: Member
+    gate: float = 0.0  # it decides where its lead is at least this
+    calibration: Any = None
+    shortlist: int | None = None  # an SVM may judge only the top classes of the stage before
 
-    first: float
-    second: float
-    k: int
+    def profiles(self, X: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        if self.shortlist is None:
+            profiles = self.member.classifier.profiles(X)
+        else:
+            profiles = self._shortlisted.profiles(X, ranks(earlier) < self.shortlist)
+        return calibrated(profiles, self.calibration)
+
+    def check(self, n_classes: int) -> None:
+        self.member.inputs.check()
+        self.member.classifier.check(n_classes)
+        require_floats(np.array([self.gate], float), (1,), "gates")
+        if self.calibration is not None:
+            self.calibration.check(n_classes)
+        if self.shortlist is not None:
+            svm = self.member.classifier
+            require(svm.strategy == "ova" and svm.expansion.kernel == "rbf", "the final stage")
+            require(self.shortlist in range(1, n_classes + 1), "the shortlist's length")
+
+    @cached_property
+    def _shortlisted(self) -> Shortlisted:
+        return Shortlisted(self.member.classifier)
+
+
+def calibrated(profiles: np.ndarray, calibration: Any) -> np.ndarray:
+    """Rounded as a run stores profiles, so that a gate sees the leads that it was chosen on."""
+    profiles = np.asarray(profiles, np.float32)
+    return profiles if calibration is None else calibration(profiles).astype(np.float32)
 
 
 class Outcome(NamedTuple):
     profiles: np.ndarray  # (sample, class), from the stage that decided
-    stage: np.ndarray  # 0, 1 or 2
+    stage: np.ndarray  # its index
     seconds: np.ndarray  # (stage, 2): on features, and on classification
 
 
@@ -65,73 +113,86 @@ class StageReport(NamedTuple):
 @packable("Cascade")
 @dataclass(frozen=True)
 class CascadeModel(Classifier):
-    """Takes uint8 images (sample, height, width), in which 0 is background."""
+    """Takes uint8 images (sample, height, width), in which 0 is background, or `Raw` samples."""
 
     summary = "cascade"
 
-    cheap: StageInput
-    full: StageInput
-    first: Network
-    second: Network
-    final: SVMModel
-    gates: Gates
+    sets: dict[str, FeatureSet]  # by the names that the stages' members use
+    sequence: list[Stage]
+    mistake_costs: np.ndarray | None = None  # see `sureness`
+    cost: float = np.inf  # mean operations for a validation sample; format 1 did not count them
 
-    def profiles(self, X: np.ndarray) -> np.ndarray:
+    def profiles(self, X: np.ndarray | Raw) -> np.ndarray:
         return self.run(X).profiles
 
+    def operations(self) -> float:
+        return self.cost
+
+    def input(self, stage: int, X: np.ndarray | Raw) -> np.ndarray:
+        """The table that this stage's classifier takes."""
+        member = self.sequence[stage].member
+        return member.input(tables_of({name: self.sets[name] for name in member.sets}, *Raw.of(X)))
+
     def check(self, n_classes: int) -> None:
-        Inputs([*self.cheap.scalers, *self.full.scalers]).check()
-        for stage in self.first, self.second, self.final:
+        require(self.sequence and self.sequence[0].shortlist is None, "the first stage")
+        for stage in self.sequence:
             stage.check(n_classes)
-        # A blank sample may never reach the later stages.
-        width, final = sum(len(scaler.mean) for scaler in self.full.scalers), self.final
-        require(width == len(self.second.hidden_weights) == len(final.expansion.center), "stages")
-        require(final.strategy == "ova" and final.expansion.kernel == "rbf", "the final stage")
-        require_floats(np.array([self.gates.first, self.gates.second], float), (2,), "gates")
-        require(self.gates.k in range(1, n_classes + 1), "the shortlist's length")
+        if (costs := self.mistake_costs) is not None:
+            require_floats(costs, (n_classes,) * min(costs.ndim, 2), "costs")
+
+    def check_on(self, X: np.ndarray | Raw) -> None:
+        for index, stage in enumerate(self.sequence):
+            try:
+                stage.member.classifier.profiles(own := self.input(index, X))
+            except ValueError as error:
+                raise InputError(f"the stages do not fit together: {error}") from None
+            stage.member.classifier.check_on(own)
 
     def stages(self, X: np.ndarray, y: np.ndarray, accepted: np.ndarray) -> list[StageReport]:
-        """What each stage did with these images. Shares fall short of 1 by the rejected."""
+        """What each stage did with these samples. Shares fall short of 1 by the rejected."""
         profiles, stage, seconds = self.run(X)
         wrong = profiles.argmax(axis=1) != y
         rows = []
-        for index, name in enumerate(STAGES):
+        for index, one in enumerate(self.sequence):
             own = wrong[accepted & (stage == index)]
             counts = int(np.sum(stage >= index)), len(own)
             error = float(own.mean()) if len(own) else np.nan
             times = seconds[index].tolist()
-            rows.append(StageReport(name, *counts, len(own) / len(y), error, *times))
+            rows.append(StageReport(one.name, *counts, len(own) / len(y), error, *times))
         return rows
 
     @one_blas_thread()
-    def run(self, images: np.ndarray) -> Outcome:
-        starts = range(0, max(len(images), 1), BATCH)
-        batches = [self._run(images[start : start + BATCH]) for start in starts]
+    def run(self, X: np.ndarray | Raw) -> Outcome:
+        samples = Raw.of(X)
+        starts = range(0, max(samples.size, 1), BATCH)
+        batches = [self._run(samples.only(slice(start, start + BATCH))) for start in starts]
         profiles, stage, seconds = zip(*batches, strict=True)
         return Outcome(np.concatenate(profiles), np.concatenate(stage), np.sum(seconds, axis=0))
 
-    def _run(self, images: np.ndarray) -> Outcome:
-        marks = [perf_counter()]
-        X = self.cheap(images)
-        marks.append(perf_counter())
-        profiles = self.first.profiles(X)
-        passed = np.flatnonzero(leads(profiles) < self.gates.first)
-        marks.append(perf_counter())
-
-        X = self.full(images[passed])
-        marks.append(perf_counter())
-        profiles[passed] = second = self.second.profiles(X)
-        unsure = np.flatnonzero(leads(second) < self.gates.second)
-        marks += [perf_counter()] * 2  # the SVM needs no features of its own
-
-        shortlist = ranks(second[unsure]) < self.gates.k
-        profiles[passed[unsure]] = self._shortlisted.profiles(X[unsure], shortlist)
-        marks.append(perf_counter())
-
-        stage = np.zeros(len(images), np.int8)
-        stage[passed], stage[passed[unsure]] = 1, 2
-        return Outcome(profiles, stage, np.diff(marks).reshape(len(STAGES), 2))
+    def _run(self, samples: Raw) -> Outcome:
+        rows, tables = np.arange(samples.size), dict[str, np.ndarray]()
+        deciding, seconds = np.zeros(len(rows), np.int8), np.zeros((len(self.sequence), 2))
+        profiles = own = np.empty((len(rows), 0))
+        unsure: np.ndarray | slice = slice(None)
+        for index, stage in enumerate(self.sequence):
+            start = perf_counter()
+            samples, tables = samples.only(unsure), {n: one[unsure] for n, one in tables.items()}
+            needed = {name: self._shared[name] for name in stage.member.sets}
+            new = {name: self.sets[name] for name in needed.values() if name not in tables}
+            tables |= tables_of(new, *samples)
+            X = stage.member.input({name: tables[source] for name, source in needed.items()})
+            middle = perf_counter()
+            own = stage.profiles(X, own[unsure])
+            if index:
+                profiles[rows], deciding[rows] = own, index
+            else:
+                profiles = own
+            rows = rows[unsure := np.flatnonzero(sureness(own, self.mistake_costs) < stage.gate)]
+            seconds[index] = middle - start, perf_counter() - middle
+            if not len(rows):
+                break
+        return Outcome(profiles, deciding, seconds)
 
     @cached_property
-    def _shortlisted(self) -> Shortlisted:
-        return Shortlisted(self.final)
+    def _shared(self) -> dict[str, str]:
+        return shared_tables(self.sets)
