@@ -38,7 +38,7 @@ def plot_cascade(found: "CheapestCascade") -> style.Chart:
         ax.annotate(
             style.label(row.classifiers[0]),
             (row.cost, row.validation),
-            (4 * side, 7),
+            (4 * side, -16 if row.best_single else 7),  # no single classifier lies below the best
             textcoords="offset points",
             ha="left" if side > 0 else "right",
             fontsize=8,
@@ -47,7 +47,7 @@ def plot_cascade(found: "CheapestCascade") -> style.Chart:
     style.log_axis(ax, "x", curve.cost)
     style.log_axis(ax, "y", [*curve.validation, *front.test])
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: style.compact(value)))
-    ax.margins(0.05, 0.1)
+    ax.margins(0.05, 0.12)
     title = f"{scale.metric.label.capitalize()} against the work of classifying"
     style.annotate(ax, title, "operations for a sample", scale.heading("{}"))
     style.legend(ax, loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=3)
