@@ -51,7 +51,8 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
     refit : whether the held-out images then join the training images
     n_jobs : threads, over the SVM's machines; the result does not depend on it
 
-    The others are the options of the `cascade` classifier type.
+    The others are the options of the `cascade` classifier type. With many images,
+    `first_hidden=32, margin=0.1` classifies faster, at a little more risk of a loss.
 
     Attributes
     ----------

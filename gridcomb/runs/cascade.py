@@ -144,7 +144,7 @@ def _candidates(
         candidates.append(_Candidate(name, member, own.calibration, *records))
     if not candidates:
         raise InputError(
-            f"a cascade needs built-in classifiers, whose cost can be counted; "
+            "a cascade needs built-in classifiers that this version can count the cost of; "
             f"this run has only {', '.join(left_out)}"
         )
     return candidates, decider, left_out

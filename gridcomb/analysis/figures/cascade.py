@@ -1,6 +1,6 @@
 """Error against cost, for single classifiers and for cascades of them."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from matplotlib.ticker import FuncFormatter
 
@@ -30,7 +30,7 @@ def plot_cascade(found: "CheapestCascade") -> style.Chart:
     ax.plot(front.cost, front.test, "D--", label="the same, test", **hollow)
     alone = curve[single]
     ax.plot(alone.cost, alone.validation, "o", color=orange, ms=5, label="single classifier")
-    ring = {"ms": 12, "mfc": "none", "color": style.INK}
+    ring: dict[str, Any] = {"ms": 12, "mfc": "none", "color": style.INK}
     ax.plot(chosen.cost, chosen.validation, "o", label="chosen", **ring)
     middle = (curve.cost.min() * curve.cost.max()) ** 0.5
     for row in curve[single & (curve.efficient | curve.best_single)].itertuples():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -99,5 +99,5 @@ def passage(stages: Sequence[Record], gates: Sequence[float]) -> tuple[np.ndarra
     return stage, np.choose(stage, [one.losses for one in stages])
 
 
-def _work(costs: np.ndarray, *reached: np.ndarray) -> np.ndarray:
+def _work(costs: np.ndarray, *reached: np.ndarray) -> Any:
     return sum(cost * count for cost, count in zip(costs, reached, strict=True))
