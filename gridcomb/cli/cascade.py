@@ -102,13 +102,15 @@ def _print(found: "CheapestCascade") -> None:
         (k, row.classifier, f"{row.gate:.4f}", f"{row.cost:,.0f}", f"{row.test_share:.1%}")
         for k, row in enumerate(found.stages.itertuples(), 1)
     ]
-    print_table([("stage", "classifier", "gate", "operations", "decides"), *stages], "><>>>")
+    print_table([("stage", "classifier", "gate", "operations", "test share"), *stages], "><>>>")
     if len(curve) > MOST_ROWS:
         curve = curve[curve.efficient | curve.chosen | curve.best_single]
-    header = "", "operations", scale.heading("validation {}"), scale.heading(), "classifiers"
+    scores = scale.heading("validation"), scale.heading("test")
+    header = "", "margin", "operations", *scores, "classifiers"
     rows = [
         (
             "chosen" if row.chosen else "best single" if row.best_single else "",
+            scale.number(row.margin),
             f"{row.cost:,.0f}",
             *map(scale.number, (row.validation, row.test)),
             " > ".join(row.classifiers),
@@ -116,6 +118,8 @@ def _print(found: "CheapestCascade") -> None:
         for row in curve.itertuples()
     ]
     print()
-    print_table([header, *rows], "<>>><")
+    print_table([header, *rows], "<>>>><")
+    if (curve.validation[curve.cost < chosen.cost] <= best.validation + found.margin).any():
+        print("\nA cheaper row is within the margin too, but perhaps only by luck; see --caution.")
     if found.left_out:
         note(f"Left out, since their cost is unknown: {listed(found.left_out)}.")

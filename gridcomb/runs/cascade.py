@@ -96,8 +96,10 @@ def cheapest_cascade(
         take(run.stored.splits(cell["repeat"])[0].groups, slice(count)),
     )
     gap = min(search.singles, key=lambda one: one.cost).loss - search.best.loss
-    found = {one: search.cheapest(one) for one in {margin, *(gap * share for share in LADDER)}}
-    within = (found[one] for one in sorted(found) if one <= margin)
+    margins: dict[Found, float] = {}  # the least that gives each cascade
+    for tried in sorted({margin, *(round(gap * share, 4) for share in LADDER)}):
+        margins.setdefault(search.cheapest(tried), tried)
+    within = (one for one in margins if margins[one] <= margin)
     chosen = min(within, key=lambda one: (one.cost, one.loss))
 
     stages = [candidates[place] for place in chosen.places]
@@ -105,7 +107,7 @@ def cheapest_cascade(
     return CheapestCascade(
         Model(layout, run.classes, raw, [member], decider=decider),
         _stage_table(stages, chosen, search.costs(chosen.places)),
-        _curve(candidates, search, list(found.values()), chosen),
+        _curve(candidates, search, margins, chosen),
         metric,
         margin,
         cell["train_size"],
@@ -184,18 +186,21 @@ def _stage_table(stages: Sequence[_Candidate], chosen: Found, costs: np.ndarray)
 
 
 def _curve(
-    candidates: Sequence[_Candidate], search: Search, found: Sequence[Found], chosen: Found
+    candidates: Sequence[_Candidate], search: Search, margins: dict[Found, float], chosen: Found
 ) -> "pd.DataFrame":
     """Every single classifier, the choice, and the cascades that nothing beats on both counts."""
     import pandas as pd
 
     rows, least = [], np.inf
-    for one in sorted({*search.singles, *found}, key=lambda one: (one.cost, one.loss, one.places)):
+    for one in sorted(
+        {*search.singles, *margins}, key=lambda one: (one.cost, one.loss, one.places)
+    ):
         if one.loss < least or one == chosen or not one.gates:
             stages = [candidates[place] for place in one.places]
             rows.append(
                 {
                     "classifiers": tuple(stage.name for stage in stages),
+                    "margin": margins.get(one, np.nan),
                     "cost": one.cost,
                     "validation": one.loss,
                     "test": passage([stage.test for stage in stages], one.gates)[1].mean(),

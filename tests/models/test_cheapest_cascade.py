@@ -78,6 +78,7 @@ def test_it_stays_within_each_margin_and_a_wider_one_costs_less(table_run, cauti
         assert chosen.validation <= best.validation + margin + 1e-9
         reached = found.stages.validation_share[::-1].cumsum()[::-1]
         assert chosen.cost == pytest.approx(reached @ found.stages.cost)
+        assert found.stages.validation_share[:-1].all() and chosen.margin <= margin
         costs.append(chosen.cost)
     assert best.cost > costs[0] > costs[1] > costs[2] == found.curve.cost.min()
 

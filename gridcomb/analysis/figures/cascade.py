@@ -16,7 +16,7 @@ def plot_cascade(found: "CheapestCascade") -> style.Chart:
     scale, curve = Scale(found.metric), found.curve.copy()
     curve[["validation", "test"]] *= scale.factor
     single, chosen = curve.classifiers.map(len) == 1, curve[curve.chosen]
-    front, best = curve[curve.efficient | curve.chosen], curve[curve.best_single].iloc[0]
+    front, best = curve[curve.efficient], curve[curve.best_single].iloc[0]
     figure, ax = style.panel((6.0, 4.0))
     limit = best.validation + scale.factor * found.margin
     if limit <= 2 * curve.validation.max():
@@ -30,6 +30,7 @@ def plot_cascade(found: "CheapestCascade") -> style.Chart:
     ax.plot(front.cost, front.test, "D--", label="the same, test", **hollow)
     alone = curve[single]
     ax.plot(alone.cost, alone.validation, "o", color=orange, ms=5, label="single classifier")
+    ax.plot(chosen.cost, chosen.validation, "D", color=blue, **style.LINE)
     ring: dict[str, Any] = {"ms": 12, "mfc": "none", "color": style.INK}
     ax.plot(chosen.cost, chosen.validation, "o", label="chosen", **ring)
     middle = (curve.cost.min() * curve.cost.max()) ** 0.5

@@ -12,6 +12,7 @@ from gridcomb.classifiers.member import Member
 from gridcomb.metrics.choice import unit_sums
 
 KEPT = (32, 4, 1)  # the cheapest sequences of two, three and four stages, which are built on
+SAVING = 0.1  # of the cost, that a third or a fourth stage must bring: a small one is often luck
 RETRIES = (1, 2, 4)  # multiples of the caution
 
 
@@ -53,7 +54,7 @@ class Search:
         """
         allowed = (self.best.loss + margin) * (1 + ROUNDING) + ROUNDING**2
         kept = [one for one in self.singles if one.loss + self._doubt(one) <= allowed]
-        found = [self.best, *kept]
+        cheapest = min([self.best, *kept], key=_order)
         for count in KEPT:
             longer = {
                 (*one.places[:at], new, *one.places[at:])
@@ -62,11 +63,12 @@ class Search:
                 for at in range(len(one.places))
                 if new not in one.places
             }
-            bound = min(one.cost for one in found)
-            gated = (self._gated(places, allowed, bound) for places in sorted(longer))
-            kept = sorted(filter(None, gated), key=lambda one: one.cost)[:count]
-            found += kept
-        return min(found, key=lambda one: (one.cost, len(one.places), one.loss))
+            gated = (self._gated(places, allowed, cheapest.cost) for places in sorted(longer))
+            kept = sorted(filter(None, gated), key=_order)[:count]
+            if kept:
+                needed = SAVING if len(kept[0].places) > 2 else 0
+                cheapest = kept[0] if kept[0].cost < (1 - needed) * cheapest.cost else cheapest
+        return cheapest
 
     def _doubt(self, single: Found) -> float:
         """No gate guards the last stage, so it must be within the margin by more than luck."""
@@ -84,6 +86,9 @@ class Search:
         total = allowed * len(stages[0].losses)
         for factor in RETRIES:  # stricter gates can lose more, where a later stage is wrong
             choice = choose_gates(stages, partial(_work, costs[1:]), total, factor * self.caution)
+            deciding = passage(stages, choice.gates)[0]
+            if not np.bincount(deciding, minlength=len(places))[:-1].all():
+                break  # a stage is left with nothing to decide
             if (found := self._judged(places, tuple(choice.gates))).loss <= allowed:
                 return found
         return None
@@ -97,6 +102,10 @@ def passage(stages: Sequence[Record], gates: Sequence[float]) -> tuple[np.ndarra
     """The stage that decides each sample, and what its decision loses."""
     stage = deciding_stage([one.leads for one in stages], gates)
     return stage, np.choose(stage, [one.losses for one in stages])
+
+
+def _order(found: Found) -> tuple[float, float]:
+    return found.cost, found.loss
 
 
 def _work(costs: np.ndarray, *reached: np.ndarray) -> Any:
