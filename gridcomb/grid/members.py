@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+from gridcomb.classifiers.distorting import check_distortions
 from gridcomb.classifiers.table import CLASSIFIERS, Learner, learner
 from gridcomb.data.dataset import Dataset
 from gridcomb.errors import InputError, about, unknown
@@ -17,7 +18,6 @@ from gridcomb.features.sets import (
     tables_of,
 )
 from gridcomb.grid.spec import Grid, Variants
-from gridcomb.models.distorting import check_distortions
 from gridcomb.store.keys import fingerprint
 
 T = TypeVar("T")

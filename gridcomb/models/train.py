@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gridcomb.classifiers.distorting import check_distortions
 from gridcomb.classifiers.pool import default_pool
 from gridcomb.classifiers.table import CLASSIFIERS, Copies, Learner, learner
 from gridcomb.combiners.table import DEFAULT_RULES, PREFERRED, RULES, combiner
@@ -22,7 +23,6 @@ from gridcomb.features.sets import (
 )
 from gridcomb.importing import is_import_path
 from gridcomb.metrics.table import Metric, check_metric, metric_for
-from gridcomb.models.distorting import check_distortions
 from gridcomb.models.fitting import MemberPlan, Workers
 from gridcomb.models.member import offered
 from gridcomb.models.pipeline import Design, Trained, fit_model, model_split

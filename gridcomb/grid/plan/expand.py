@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridcomb.classifiers.base import Size
+from gridcomb.classifiers.distorting import distorted_count
 from gridcomb.classifiers.table import Copies, Learner
 from gridcomb.classifiers.training import take
 from gridcomb.data.dataset import Dataset
@@ -30,7 +31,6 @@ from gridcomb.grid.plan.graph import Job, Plan, Task
 from gridcomb.grid.plan.trial import hardness
 from gridcomb.grid.study import Study, seed_of
 from gridcomb.metrics.table import Metric
-from gridcomb.models.distorting import distorted_count
 from gridcomb.models.member import Draw, offered
 from gridcomb.store.index import Cell, Fit, Fitted, Index, Roster
 from gridcomb.store.keys import content_key, digest, key_of
