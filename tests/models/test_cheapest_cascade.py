@@ -79,6 +79,7 @@ def test_it_stays_within_each_margin_and_a_wider_one_costs_less(table_run, cauti
         reached = found.stages.validation_share[::-1].cumsum()[::-1]
         assert chosen.cost == pytest.approx(reached @ found.stages.cost)
         assert found.stages.validation_share[:-1].all() and chosen.margin <= margin
+        assert found.stages.validation_share.iloc[-1] >= caution / found.validation_size**0.5
         costs.append(chosen.cost)
     assert best.cost > costs[0] > costs[1] > costs[2] == found.curve.cost.min()
 

@@ -86,9 +86,11 @@ class Search:
         total = allowed * len(stages[0].losses)
         for factor in RETRIES:  # stricter gates can lose more, where a later stage is wrong
             choice = choose_gates(stages, partial(_work, costs[1:]), total, factor * self.caution)
-            deciding = passage(stages, choice.gates)[0]
-            if not np.bincount(deciding, minlength=len(places))[:-1].all():
+            decided = np.bincount(passage(stages, choice.gates)[0], minlength=len(places))
+            if not decided[:-1].all():
                 break  # a stage is left with nothing to decide
+            if decided[-1] < self.caution * np.sqrt(decided.sum()):
+                continue  # gates that doubt different samples would undo each other's caution
             if (found := self._judged(places, tuple(choice.gates))).loss <= allowed:
                 return found
         return None
