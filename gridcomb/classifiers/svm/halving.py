@@ -25,6 +25,7 @@ CLASSES = 24  # whose machines stand for all
 USUAL_C = 2.0
 PRIOR = 0.01  # the share by which a candidate at twice the first sigma must be better, on 500 rows
 CLEAR = 0.95  # a score below this share of another is clearly better
+OUT = 1.3  # a candidate that scored this many times the best sits out a costly round
 MOST_SURVEYED = 4500  # rows
 DRIFT = (0, 2), (-1, 0)  # more rows favour a larger C or a narrower kernel
 REACH = 24  # steps from the first point, so every search ends
@@ -43,8 +44,9 @@ class _Round:
     def point(self, place: Place) -> Point:
         return Point(self.origin.parameter * 2 ** (place[0] / 2), self.origin.C * 2.0 ** place[1])
 
-    def ranked(self) -> list[Place]:
-        return sorted(self.scores, key=self.scores.__getitem__)
+    @property
+    def leader(self) -> Place:
+        return min(self.scores, key=self.scores.__getitem__)
 
     @property
     def lowest(self) -> float:
@@ -72,8 +74,9 @@ class _Round:
         while self.climb([(0, 2), (0, -2), (2, 2), (2, 0), (-2, 0), (-1, 0), (1, 0)]):
             pass
 
-    def follow(self, leaders: list[Place]) -> None:
+    def follow(self, last: dict[Place, float]) -> None:
         """The last round's best, and where more rows may lead. Costly steps must gain clearly."""
+        leaders = sorted(last, key=last.__getitem__)
         i, j = leaders[0]
         if isinstance(self.engine, Dense):
             self.enter(sorted(leaders[:3]))
@@ -81,14 +84,16 @@ class _Round:
                 pass
             return
         # These come at once, so that each machine computes its distances only once.
-        self.enter(sorted([*leaders[:2], *((i + di, j + dj) for di, dj in DRIFT)]))
+        rival = [place for place in leaders if place[0] != i][:1]
+        places = [(i, j), *rival, *((i + di, j + dj) for di, dj in DRIFT)]
+        self.enter(sorted(place for place in places if last.get(place, 0) < OUT * last[i, j]))
         before = self.scores[i, j]
         while self.lowest < CLEAR * before:
             before = self.lowest
             self.climb(DRIFT)
 
     def climb(self, moves: Iterable[Place]) -> bool:
-        i, j = self.ranked()[0]
+        i, j = self.leader
         return self.enter((i + di, j + dj) for di, dj in moves)
 
     def _score(self, place: Place, outputs: np.ndarray) -> float:
@@ -113,18 +118,17 @@ class _Round:
 def halving(batch: Batch, options: SVMOptions, threads: int) -> tuple[Point, np.ndarray]:
     """The best point, and the trace: the round, sigma, C and score of every candidate."""
     origin = best = _origin(batch, options)
-    leaders: list[Place] = []
+    last: dict[Place, float] = {}
     trace, flat = [], True  # too few rows may show no boundary, and then rank nothing
     for number, subset in enumerate(_subsets(batch) if options.searched else [], 1):
         this = _Round(subset, options, origin, engine_for(subset, threads))
-        if not leaders or (flat and len(subset.y) <= MOST_SURVEYED):
+        if not last or (flat and len(subset.y) <= MOST_SURVEYED):
             this.survey()
             flat = this.lowest > CLEAR * np.median(list(this.scores.values()))
         else:
-            this.follow(leaders)
+            this.follow(last)
         trace += [(number, *this.point(place), score) for place, score in this.scores.items()]
-        leaders = this.ranked()
-        best = this.point(leaders[0])
+        last, best = this.scores, this.point(this.leader)
     return best, np.reshape(trace, (-1, 4))
 
 
