@@ -8,7 +8,8 @@ import xarray as xr
 
 from gridcomb import analysis
 from gridcomb.blas import one_blas_thread
-from gridcomb.classifiers.cascade.model import STAGES, CascadeModel
+from gridcomb.classifiers.cascade.model import CascadeModel
+from gridcomb.classifiers.cascade.three_stages import classifiers_of
 from results.bench import (
     OURS,
     THESIS,
@@ -51,7 +52,12 @@ def cascade(bench: Bench) -> Measured:
         model.profiles(images).argmax(1) == y,
     )
     paired = contrasts(
-        own={"against its own SVM": (ours, model.final.predict(model.full(images)) == y)},
+        own={
+            "against its own SVM": (
+                ours,
+                classifiers_of(model)[-1].predict(model.input(-1, images)) == y,
+            )
+        },
         tuned={"against the searched SVM": (ours, right(run, "joint", classifier="svm-rbf"))},
     )
     errors = run.results.joint_error.isel(repeat=0, ensemble=0, drop=True)
@@ -63,7 +69,7 @@ def cascade(bench: Bench) -> Measured:
             "paired": paired,
         },
         {
-            "stage": list(STAGES),
+            "stage": [one.name for one in stages],
             "figure": ["share", "error"],
             "span": ["classifying", "from pixels"],
         },
@@ -75,9 +81,9 @@ def cascade(bench: Bench) -> Measured:
 def _ratios(model: CascadeModel, images: np.ndarray) -> list[float]:
     """The SVM's time over the cascade's: without the features, and with them."""
     start = perf_counter()
-    X = model.full(images)
+    X = model.input(-1, images)
     middle = perf_counter()
-    model.final.predict(X)
+    classifiers_of(model)[-1].predict(X)
     end, seconds = perf_counter(), model.run(images).seconds
     return [(end - middle) / seconds[:, 1].sum(), (end - start) / seconds.sum()]
 
