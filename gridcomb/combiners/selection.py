@@ -19,6 +19,10 @@ class Rounds(Options):
     rounds: int = Field(default=50, ge=1, le=10_000)
 
 
+class Shrinking(Rounds):
+    shrinkage: float = Field(default=8.0, ge=0, le=1e6)  # in samples
+
+
 class Pruning(Rounds):
     keep: float = Field(default=0.5, gt=0, le=1)
 
@@ -44,6 +48,24 @@ def greedy_selection(
 ) -> np.ndarray:
     loss = objective(profiles, y, metric, sample_weight)
     return _select(loss, np.ones(profiles.shape[MEMBER], bool), rounds)
+
+
+def shrunk_selection(
+    profiles: Profiles,
+    y: Labels,
+    rounds: int,
+    shrinkage: float,
+    metric: Metric,
+    sample_weight: Weights = None,
+) -> np.ndarray:
+    """Few samples cannot tell good members apart, so uneven weights have a price."""
+    loss, count = objective(profiles, y, metric, sample_weight), profiles.shape[MEMBER]
+    price = shrinkage * loss(np.zeros(count)).min() / len(y)
+
+    def priced(picks: np.ndarray) -> np.ndarray:
+        return loss(picks) + price * (picks @ picks + 2 * picks + 1) / (picks.sum() + 1) ** 2
+
+    return _select(priced, np.ones(count, bool), rounds)
 
 
 def pruned_selection(
@@ -126,6 +148,12 @@ RULES = [
         fit=greedy_selection,
         summary="Forward selection with replacement",
         options=Rounds(),
+    ),
+    _row(
+        "shrunk-selection",
+        fit=shrunk_selection,
+        summary="Forward selection, with more even weights on few samples",
+        options=Shrinking(),
     ),
     _row(
         "pruned-selection",

@@ -101,6 +101,23 @@ def test_non_negative_stacking_is_scipy_s():
     assert_allclose(weights("stack-non-negative", profiles), expected / expected.sum(), atol=1e-6)
 
 
+@pytest.mark.parametrize("shrinkage", [0, 8, 200])
+def test_shrinking_solves_the_ridge_problem(shrinkage):
+    def brier(w):
+        return np.square(P.swapaxes(1, 2) @ w - TARGETS).sum(axis=1).mean()
+
+    price = shrinkage * min(map(brier, np.eye(3))) / len(Y)
+    best = optimize.minimize(
+        lambda w: brier(w) + price * w @ w,
+        np.ones(3) / 3,
+        bounds=[(0, 1)] * 3,
+        constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
+        tol=1e-12,
+    )
+    found = weights("shrunk-selection", shrinkage=shrinkage, rounds=500)
+    assert_allclose(found, best.x, atol=0.003)
+
+
 def test_pruning_leaves_the_worse_members_out():
     assert weights("greedy-selection")[0] > 0
     assert_allclose(weights("pruned-selection"), [0, *weights("greedy-selection", P[:, 1:])])
