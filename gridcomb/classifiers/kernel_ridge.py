@@ -108,7 +108,7 @@ def _calibrated(training: Training, setting: Setting) -> Validated:
 
 def _fitted(training: Training, setting: Setting) -> tuple[KernelRidge, np.ndarray]:
     """The mean of the blocks' models, and its outputs on the validation rows."""
-    X, units = training.X, training.units()
+    X, units = training.X, training.left_out_together()
     reach = setting.bandwidth * float(manhattan(X[:100], as_columns(X[:300])).mean()) or 1.0
     count = -(-len(X) // BLOCK)
     blocks = np.array_split(np.argsort(units % count, kind="stable"), count)
@@ -151,7 +151,7 @@ def _solved(
     # A group's residuals without it are its coefficients over its part of the inverse matrix.
     root = lapack.strtri(factor, lower=True, overwrite_c=True)[0].T
     residuals = coefficients / np.einsum("ij,ij->i", root, root)[:, None]
-    units = training.units()
+    units = training.left_out_together()
     for unit in np.flatnonzero(np.bincount(units) > 1):
         part = root[rows := np.flatnonzero(units == unit)].astype(float)
         residuals[rows] = np.linalg.solve(part @ part.T, coefficients[rows])

@@ -83,7 +83,8 @@ def _refit(
 def _validate(training: Training, options: NeighboursOptions, threads: int) -> Validated:
     counts = CANDIDATES if options.neighbours is None else (options.neighbours,)
     model = _stored(training, max(counts))
-    nearest = model.nearest(training.X_val, None if training.folds is None else training.units())
+    units = None if training.folds is None else training.left_out_together()
+    nearest = model.nearest(training.X_val, units)
 
     def loss(k: int) -> float:
         return brier(replace(model, k=k).vote(nearest), training.y_val, training.weights_val)

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from gridcomb.data.copies import fingerprints, merged
 from gridcomb.splitting import deal_folds, holdout, stratified_order
 
 VALIDATION_FRACTION = 0.2
@@ -76,6 +77,18 @@ class Training:
         if self.groups is None:
             return np.arange(len(self.y))
         return np.unique(self.groups, return_inverse=True)[1]
+
+    def left_out_together(self) -> np.ndarray:
+        """Units for leaving one out. Equal rows of one fold go together.
+
+        Left out alone, equal rows would get outputs that differ by their own labels and by
+        nothing else, and a rule could read the labels from them.
+        """
+        if self.folds is None:
+            return self.units()
+        keys = fingerprints([self.X]) + self.folds.astype(np.uint64)
+        _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
+        return self.units() if len(first) == len(keys) else merged(self.units(), first[kinds])
 
     def divided(self, kept: np.ndarray, held: np.ndarray) -> Self:
         """Some of the training rows to learn from, and others for validation."""

@@ -189,3 +189,13 @@ def test_quadratic_discriminants_are_students_densities():
 def test_the_default_pool_always_has_something_to_combine(rows, width, classes):
     pool = default_pool(rows, width, classes)
     assert len(set(pool)) == len(pool) >= 2 and set(pool) <= CLASSIFIERS.keys()
+
+
+@pytest.mark.parametrize("base", ["knn", "kernel-ridge", "discriminant", "logistic", "boosting"])
+def test_the_outputs_of_equal_rows_do_not_give_their_labels_away(base):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(2, size=(400, 3)).astype(np.float32), rng.integers(2, size=400)
+    training = Training.crossed(X, y, 2, seed=0, k=5)
+    profiles = learner(base).finish(training).profiles
+    kinds = training.X @ [1, 2, 4] + 8 * training.folds
+    assert max(np.ptp(profiles[kinds == kind, 0]) for kind in np.unique(kinds)) < 1e-3
