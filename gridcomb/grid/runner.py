@@ -127,7 +127,7 @@ def run_plans(plans: Mapping[Store, Plan], launch: Launch, progress: bool) -> li
     with one_blas_thread(), ExitStack() as stack:  # only this thread can override its own limit
         stack.callback(inputs.forget)
         for round in range(1, ROUNDS + 1):
-            pending = {run.store: run.pending() for run in unsettled}
+            pending = {run.store: run.pending(round > 1) for run in unsettled}
             work = {store: tasks for store, (_, tasks) in pending.items() if tasks}
             if work and not workers:  # they start up while the data is written
                 workers = stack.enter_context(launch(_work(plans, work)))
@@ -162,8 +162,8 @@ class _Run:
         self.failures: dict[str, Failure] = {}
         self.computed: set[str] = set()
 
-    def pending(self) -> tuple[list[str], list[Task]]:
-        given, tasks = self.plan.pending(self.store.survey())
+    def pending(self, after_damage: bool) -> tuple[list[str], list[Task]]:
+        given, tasks = self.plan.pending(self.store.survey(thorough=after_damage))
         failed = {key for key, failure in self.failures.items() if not failure.damaged}
         return given, [task for task in tasks if task.key not in failed]
 

@@ -107,10 +107,10 @@ class Store:
             found = [path.rsplit("/", 3)[-3:] for path in self.fs.find(self.path(ARTIFACTS))]
         return {key for folder, key, name in found if (folder, name) == (ARTIFACTS, ROOT)}
 
-    def survey(self) -> Callable[[str], bool]:
-        """Tells which artifacts are finished. Local ones are cheap to check byte for byte."""
-        listed = self.keys()
-        return lambda key: key in listed and (not self.local or self.intact(key))
+    def survey(self, thorough: bool = False) -> Callable[[str], bool]:
+        """Tells which artifacts are finished. Remote ones are read only if `thorough`."""
+        listed, trusted = self.keys(), not (self.local or thorough)
+        return lambda key: key in listed and (trusted or self.intact(key))
 
     def has(self, key: str) -> bool:
         with self._access("read"):
