@@ -102,7 +102,7 @@ def _texts(frame: pd.DataFrame, escape: Callable[[str], str]) -> tuple[list[list
         if pd.isna(value):
             return ""
         if isinstance(value, float):
-            return format(value, ".0f" if abs(value) >= 1000 else ".4g")
+            return format(value, ".0f" if abs(value) >= 1000 else "z.4g")
         return escape("".join(c if c.isprintable() else " " for c in str(value)))
 
     frame = _flat(frame)

@@ -1,17 +1,25 @@
 """Error against cost, for single classifiers and for cascades of them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
+import pandas as pd
 from matplotlib.ticker import FuncFormatter
 
 from gridcomb.analysis.figures import style
 from gridcomb.analysis.text import Scale
-
-if TYPE_CHECKING:
-    from gridcomb.runs.cascade import CheapestCascade
+from gridcomb.metrics.table import Metric
 
 
-def plot_cascade(found: "CheapestCascade") -> style.Chart:
+class Found(Protocol):
+    @property
+    def curve(self) -> pd.DataFrame: ...
+    @property
+    def metric(self) -> Metric: ...
+    @property
+    def margin(self) -> float: ...
+
+
+def plot_cascade(found: Found) -> style.Chart:
     """What `cheapest_cascade` chose, among the single classifiers and the other cascades."""
     scale, curve = Scale(found.metric), found.curve.copy()
     curve[["validation", "test"]] *= scale.factor
