@@ -1,4 +1,4 @@
-"""A run in format 1, which every later release must open. Never write it again."""
+"""Runs in each format, which every later release must open. Never write them again."""
 
 import json
 import shutil
@@ -44,3 +44,17 @@ def test_a_newer_format_is_refused_and_left_alone(folder):
         with pytest.raises(gridcomb.InputError, match="format 99, from a newer gridcomb"):
             call(folder)
     assert index.read_text() == text
+
+
+@pytest.mark.parametrize("lost", [False, True])
+def test_a_run_of_format_2_opens_whole_and_exports_its_model(tmp_path, lost):
+    shutil.unpack_archive(GOLDEN / "format-2.zip", tmp_path)
+    expected = json.loads((GOLDEN / "format-2.json").read_text())
+    if lost:
+        shutil.rmtree(tmp_path / "results.zarr")
+    run = gridcomb.open_run(tmp_path)
+    for name, values in expected["results"].items():
+        np.testing.assert_allclose(run.results[name].values.ravel(), np.array(values, float), 1e-5)
+    cell = run.choose(combiner="shrunk-selection")
+    assert run.predictions(**cell).combination.values.tolist() == expected["said"]
+    assert model_of(run, cell).predict(np.array(expected["rows"])).tolist() == expected["said"]

@@ -64,7 +64,8 @@ def test_groups_stay_in_one_fold(quick):
 def test_weights_set_the_probabilities(quick):
     X, y = np.random.default_rng(0).normal(size=(400, 2)), np.arange(400) % 2
     model = AutoClassifier().fit(X, y, sample_weight=np.where(y, 0.9, 0.1))
-    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.9, abs=0.04)
+    fresh = np.random.default_rng(1).normal(size=(400, 2))  # some members remember their rows
+    assert model.predict_proba(fresh)[:, 1].mean() == pytest.approx(0.9, abs=0.04)
     assert model.validation_score_ == pytest.approx(0.1, abs=0.02)
 
 
