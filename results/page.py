@@ -24,7 +24,7 @@ The searches here take the thesis's three phases, but with gridcomb's own `smoot
 more cautious step rule, except where an experiment names a loss. So a verdict on the search is
 not one on the search as written, which is [available](../docs/svm.md) but has not been put to
 these tests. The stored results are those of gridcomb 0.1, whose stacked SVMs and network had
-slower methods.
+slower methods. [Which rules win](uci/README.md) puts the rules to other data.
 
 ```sh
 {COMMAND} --data MNIST_DIR           # everything, and this page
