@@ -59,24 +59,24 @@ def run(
     costs: Costs = None,
 ) -> None:
     """Run a grid or a suite, or resume it."""
-    from gridcomb.cluster.launch import launcher
+    from gridcomb.cluster.launch import head_start
     from gridcomb.grid import PRELOAD
 
-    launch = launcher(None, workers, cluster, head_start=PRELOAD)  # workers import meanwhile
-    from gridcomb.grid.runner import prepare, run_plan, run_suite, save_grid
-    from gridcomb.grid.suite import Suite
+    with head_start(workers, cluster, PRELOAD) as launch:
+        from gridcomb.grid.runner import prepare, run_plan, run_suite, save_grid
+        from gridcomb.grid.suite import Suite
 
-    given = reading(test, label, groups, header, ignore, keep, image_shape, sheet)
-    grid, from_data = _grid(source, given)
-    grid = grid.with_metric(metric, parse_costs(costs))
-    if isinstance(grid, Suite):
-        results = run_suite(*grid.prepare(out, data), launch, progress=True)
-    else:
-        study, plan, store = prepare(grid, out, data)
-        note(study.dataset.summary)
-        if from_data:
-            note(f"The grid is saved as {save_grid(study.grid, plan, store)}")
-        results = run_plan(plan, store, launch, progress=True)
+        given = reading(test, label, groups, header, ignore, keep, image_shape, sheet)
+        grid, from_data = _grid(source, given)
+        grid = grid.with_metric(metric, parse_costs(costs))
+        if isinstance(grid, Suite):
+            results = run_suite(*grid.prepare(out, data), launch, progress=True)
+        else:
+            study, plan, store = prepare(grid, out, data)
+            note(study.dataset.summary)
+            if from_data:
+                note(f"The grid is saved as {save_grid(study.grid, plan, store)}")
+            results = run_plan(plan, store, launch, progress=True)
     folder = out or str(Path("runs", grid.name))
     fits = "{fits_computed:,} fits computed, {fits_reused:,} reused".format(**results.attrs)
     note(f"{fits}; results in {folder}")

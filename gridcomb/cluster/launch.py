@@ -90,16 +90,9 @@ Launch = Callable[[Work], AbstractContextManager[Workers]]
 
 
 def launcher(
-    client: "Client | None",
-    workers: int | None,
-    cluster: str | os.PathLike[str] | None,
-    head_start: Sequence[str] = (),
+    client: "Client | None", workers: int | None, cluster: str | os.PathLike[str] | None
 ) -> Launch:
-    """Check where a run is to compute.
-
-    With `head_start`, local workers begin to import those modules now, while the run is planned.
-    That is for commands: if they are never launched, they last until this process ends.
-    """
+    """Check where a run is to compute."""
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise InputError(f"workers: expected a count from 1 up, not {workers!r}")
     if client is not None:
@@ -108,6 +101,25 @@ def launcher(
         if getattr(client, "status", None) != "running" or not hasattr(client, "submit"):
             raise InputError(f"client: expected an open distributed.Client, not {client!r:.60}")
         return lambda work: nullcontext(Workers(client, Cluster()))
+    return partial(launched, _chosen(workers, cluster))
+
+
+@contextmanager
+def head_start(
+    workers: int | None, cluster: str | os.PathLike[str] | None, modules: Sequence[str]
+) -> Iterator[Launch]:
+    """A launcher whose local workers import `modules` now, while the run is planned."""
+    chosen = _chosen(workers, cluster)
+    early = _hosts(chosen, Work(True, modules)) if isinstance(chosen, Local) else []
+    try:
+        for host in early:
+            host.spawn()
+        yield partial(launched, chosen, early=early)
+    finally:
+        Hosts(early).stop()
+
+
+def _chosen(workers: int | None, cluster: str | os.PathLike[str] | None) -> Cluster:
     chosen = Local() if cluster is None else read_cluster(cluster)
     if workers:
         if isinstance(chosen, Existing):
@@ -117,12 +129,7 @@ def launcher(
         _check_tools(chosen)
     except InputError as error:
         raise InputError(f"{cluster}: {error}") from None
-    early = (
-        _hosts(chosen, Work(True, head_start)) if isinstance(chosen, Local) and head_start else []
-    )
-    for host in early:
-        host.spawn()
-    return partial(launched, chosen, early=early)
+    return chosen
 
 
 def _check_tools(cluster: Cluster) -> None:

@@ -6,7 +6,7 @@ import urllib.request
 import psutil
 import pytest
 
-from gridcomb.cluster.launch import Work, launcher
+from gridcomb.cluster.launch import Work, head_start, launcher
 from gridcomb.errors import RunError
 from gridcomb.grid import PRELOAD
 from tests.clusters.bench import alive, assert_undisturbed, listening, until
@@ -23,7 +23,7 @@ gridcomb.run("grid.toml", "out", cluster="cluster.toml")
 @pytest.mark.parametrize(("processes", "children"), [(False, 0), (True, 2)])
 def test_the_default_cluster_listens_on_loopback_only_and_leaves_nothing(processes, children):
     me = psutil.Process()
-    others, ports_before = set(me.children()), set(listening([me]))
+    others, ports_before = set(me.children(recursive=True)), set(listening([me]))
     with launcher(None, 2, None)(Work(processes)) as workers:
         workers.client.wait_for_workers(max(children, 1), timeout=120)
         started = set(me.children(recursive=True)) - others
@@ -39,14 +39,22 @@ def test_the_default_cluster_listens_on_loopback_only_and_leaves_nothing(process
 def test_a_head_start_is_used_or_ended(processes):
     me = psutil.Process()
     others = set(me.children())
-    launch = launcher(None, 1, None, head_start=PRELOAD)
-    (host,) = set(me.children()) - others
-    with launch(Work(processes)) as workers:
-        loaded = workers.client.submit(
-            lambda: "gridcomb.grid.preload" in sys.modules and os.getpid()
-        ).result()
-        assert set(me.children()) - others == ({host} if processes else set())
-        assert not processes or (loaded and host in psutil.Process(loaded).parents())
+    with head_start(1, None, PRELOAD) as launch:
+        (host,) = set(me.children()) - others
+        with launch(Work(processes)) as workers:
+            loaded = workers.client.submit(
+                lambda: "gridcomb.grid.preload" in sys.modules and os.getpid()
+            ).result()
+            assert set(me.children()) - others == ({host} if processes else set())
+            assert not processes or (loaded and host in psutil.Process(loaded).parents())
+        assert not alive([host])
+
+
+def test_a_head_start_that_is_never_launched_is_ended():
+    me = psutil.Process()
+    others = set(me.children())
+    with head_start(1, None, PRELOAD):
+        (host,) = set(me.children()) - others
     assert not alive([host])
 
 
