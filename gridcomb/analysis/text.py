@@ -81,10 +81,6 @@ def about(count: float) -> str:
     return f"{float(f'{count:.2g}'):,.0f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def listed(items: Iterable[int | str]) -> str:
     names = [item if isinstance(item, str) else f"{item:,}" for item in items]
     if len(names) > MOST_LISTED + 1:

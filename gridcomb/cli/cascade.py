@@ -80,8 +80,9 @@ def _check_figure(figure: Path, model: Path | None) -> None:
 
 
 def _print(found: "CheapestCascade") -> None:
-    from gridcomb.analysis.text import Scale, counted, listed
+    from gridcomb.analysis.text import Scale, listed
     from gridcomb.text import printable
+    from gridcomb.words import counted
 
     scale, curve, label = Scale(found.metric), found.curve, found.metric.label
     chosen, best = curve[curve.chosen].iloc[0], curve[curve.best_single].iloc[0]

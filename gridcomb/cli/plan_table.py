@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gridcomb.analysis.text import counted
 from gridcomb.cli.printing import print_table, size_text, time_text
 from gridcomb.grid.plan.graph import WORKER_BYTES, Plan, Task, longest_chain
 from gridcomb.grid.study import Study
 from gridcomb.store.folder import Store
+from gridcomb.words import counted
 
 AXES = {
     "repeat": "repeat",

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from gridcomb.errors import InputError, unknown
+from gridcomb.errors import InputError, about, unknown
 from gridcomb.options import MAX_FILE_BYTES, Options, read_toml
 
 Count = Annotated[int, Field(ge=1, le=100_000, strict=True)]
@@ -167,10 +167,8 @@ def read_cluster(source: str | os.PathLike[str]) -> Cluster:
     if (kind := str(values["kind"])) not in KINDS:
         raise InputError(f"{name}: {unknown('kind', kind, KINDS)}")
     cluster = KINDS[kind].parse(values, name)
-    try:
+    with about(name):
         return cluster.at(path.absolute().parent)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def _address_in(path: Path) -> Any:

@@ -24,7 +24,7 @@ from gridcomb.cluster.host import COMPILING
 from gridcomb.cluster.jobs import Jobs
 from gridcomb.cluster.supervisor import Host, Hosts, Pool
 from gridcomb.cluster.systems import check_jobs
-from gridcomb.errors import InputError, RunError
+from gridcomb.errors import InputError, RunError, about
 
 if TYPE_CHECKING:
     from distributed import Client, SpecCluster, Worker
@@ -125,10 +125,8 @@ def _chosen(workers: int | None, cluster: str | os.PathLike[str] | None) -> Clus
         if isinstance(chosen, Existing):
             raise InputError("workers: an existing scheduler has its own; leave the count out")
         chosen = chosen.model_copy(update={"workers": workers})
-    try:
+    with about(str(cluster)):
         _check_tools(chosen)
-    except InputError as error:
-        raise InputError(f"{cluster}: {error}") from None
     return chosen
 
 

@@ -8,11 +8,11 @@ from gridcomb.data import copies
 from gridcomb.data.beside import read_beside
 from gridcomb.data.dataset import Dataset
 from gridcomb.data.labels import spelt_like
-from gridcomb.data.notes import counted
 from gridcomb.data.readers.sources import Hints
 from gridcomb.data.rows import Rows
 from gridcomb.data.spec import ColumnFile, DataSpec
 from gridcomb.errors import InputError
+from gridcomb.words import counted
 
 _FEW_COPIES = 0.05  # of the rows
 

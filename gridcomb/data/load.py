@@ -13,7 +13,6 @@ from gridcomb.data.grouping import group_ids, with_copies, with_groups, with_pub
 from gridcomb.data.labels import class_indices, spelt_like
 from gridcomb.data.limits import within
 from gridcomb.data.named import NAMED
-from gridcomb.data.notes import counted
 from gridcomb.data.outputs import OutputsLayout
 from gridcomb.data.readers.folders import split_folders
 from gridcomb.data.readers.sources import Hints, is_path, open_batches
@@ -22,6 +21,7 @@ from gridcomb.data.rows import Rows, gather
 from gridcomb.data.shaping import learn_layout, shaped
 from gridcomb.data.spec import DataSpec
 from gridcomb.errors import InputError, unknown
+from gridcomb.words import counted
 
 __all__ = ["NAMED", "load", "load_batches", "load_like"]
 

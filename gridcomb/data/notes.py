@@ -11,6 +11,7 @@ from gridcomb.data.readers.arrays import spread_rows
 from gridcomb.data.splits import LEAST_TESTED, untestable
 from gridcomb.data.tails import survey
 from gridcomb.splitting import Units
+from gridcomb.words import counted
 
 _MOST_LISTED = 12
 
@@ -23,10 +24,6 @@ def listing(noun: str, items: Iterable[str], plural: str = "") -> str:
     if not others:
         return f"{noun} {last}".lstrip()
     return f"{plural or (noun and noun + 's')} {', '.join(others)} and {last}".lstrip()
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def summary(dataset: Dataset, groups: np.ndarray | None, label: str | None) -> str:

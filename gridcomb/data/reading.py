@@ -13,6 +13,7 @@ from gridcomb.data.published import published_splits
 from gridcomb.data.readers.arrays import Bundle
 from gridcomb.data.readers.sources import Hints, bundle, is_path, open_source
 from gridcomb.data.rows import Rows, common, gather
+from gridcomb.data.shaping import is_matrix
 from gridcomb.data.spec import ColumnFile, DataSpec
 from gridcomb.errors import InputError
 
@@ -40,7 +41,7 @@ def read_training(source: Any, spec: DataSpec) -> Rows:
     pixels = spec.image_shape is not None or spec.name is not None
 
     def needs_roles(part: Part) -> bool:
-        return _is_matrix(part) and bool(
+        return is_matrix(part) and bool(
             named or (not pixels and has_non_features(np.asarray(part.values)))
         )
 
@@ -97,7 +98,7 @@ def read_later(source: Any, layout: Layout, where: str, spec: DataSpec | None = 
 def followed(item: Any, like: Columns | None) -> Part:
     """A later source with the columns that training took from it."""
     if isinstance(item, Part):
-        if like is None or not _is_matrix(item):
+        if like is None or not is_matrix(item):
             return item
         width = np.shape(item.values)[1]
         if not like.categorical and not len(like.features) < width <= like.count:
@@ -144,10 +145,6 @@ def _names_columns(label: Any, opened: dict[str, Any]) -> bool:
         all(isinstance(name, str) and name in names for name in label)
         and len(set(label)) == len(label) > 0
     )
-
-
-def _is_matrix(item: Any) -> bool:
-    return isinstance(item.values, np.ndarray) and item.values.ndim == 2
 
 
 def _place(where: str, name: str, given: Bundle) -> str:

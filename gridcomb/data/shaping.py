@@ -39,7 +39,7 @@ def learn_layout(parts: dict[str, Part], spec: DataSpec) -> Layout:
 
 def _pictured(parts: dict[str, Part], spec: DataSpec) -> str | None:
     """The source that holds images, if one does."""
-    found = [name for name, part in parts.items() if not _is_matrix(part)]
+    found = [name for name, part in parts.items() if not is_matrix(part)]
     if spec.image_shape and not found:
         pixels = spec.image_shape[0] * spec.image_shape[1]
         found = [
@@ -75,18 +75,18 @@ def shaped(
 def _require_pixels(part: Part) -> None:
     if part.columns and part.columns.categorical:
         raise InputError(f"{part.where}: column {part.columns.categorical[0]} is text, not pixels")
-    if _is_matrix(part):
+    if is_matrix(part):
         check_finite(np.asarray(part.values), part.where)
 
 
-def _is_matrix(part: Part) -> bool:
+def is_matrix(part: Part) -> bool:
     return isinstance(part.values, np.ndarray) and part.values.ndim == 2
 
 
 def _matrices(parts: dict[str, Part], layout: Layout) -> dict[str, np.ndarray]:
     matrices = {}
     for name in layout.tables:
-        if not _is_matrix(part := parts[name]):
+        if not is_matrix(part := parts[name]):
             raise InputError(f"{part.where}: expected a table of features, not images")
         matrices[name] = np.asarray(part.values)
         found, wanted = matrices[name].shape[1], len(layout.sources[name].features)

@@ -16,7 +16,6 @@ from gridcomb.importing import imported, is_import_path
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
-THESIS_SETS = ["projections", "profiles", "rings", "kirsch"]
 IMAGE_SETS = ["gradient", "gradient-normalized", "pooled", "kirsch"]  # by cross-validation
 IMAGES = "images"
 

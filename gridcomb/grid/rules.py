@@ -71,10 +71,8 @@ def _rule(base: Any, options: Mapping[str, Any], place: str) -> GridRule:
         raise InputError(f"{place}: expected a combiner's name, not {base!r}")
     for key in sorted(options.keys() & {"seed", "metric"}):
         raise InputError(f"{place}: a rule takes its {key} from the grid")
-    try:
+    with about(place):
         checked = combiner(base, seed=0, **options)
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
     rule = checked.rule
     ours = rule.builtin and RULES.get(rule.name) is rule
     return GridRule(rule.name, checked.options, None if ours else rule)

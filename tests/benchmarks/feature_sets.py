@@ -17,13 +17,13 @@ from sklearn.svm import SVC
 
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
-from gridcomb.features.sets import THESIS_SETS
 from gridcomb.features.table import extract, feature_sets
+from tests.benchmarks.inputs import THESIS_SETS
 from tests.public_data import DATA
 
 GRADIENTS = ["gradient", "gradient-normalized"]
 CANDIDATES = [
-    THESIS_SETS,
+    list(THESIS_SETS),
     GRADIENTS,
     [*GRADIENTS, "pooled"],
     [*GRADIENTS, "kirsch"],

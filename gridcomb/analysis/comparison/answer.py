@@ -10,8 +10,9 @@ from gridcomb.analysis.comparison.ranking import ranked
 from gridcomb.analysis.comparison.sources import BEST_MEMBER, JOINT, RULE, size_name, suite_scores
 from gridcomb.analysis.comparison.tables import Numbers, against, ordered
 from gridcomb.analysis.significance import LEVEL
-from gridcomb.analysis.text import Scale, counted, listed, p_text
+from gridcomb.analysis.text import Scale, listed, p_text
 from gridcomb.errors import NotApplicable
+from gridcomb.words import counted
 
 FEWEST_TELLING = 6  # data sets; on fewer, Wilcoxon's p cannot fall below 0.05
 

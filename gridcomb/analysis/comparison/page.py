@@ -12,8 +12,9 @@ from gridcomb.analysis.report import parts
 from gridcomb.analysis.report.embed import drawing
 from gridcomb.analysis.report.page import render
 from gridcomb.analysis.report.parts import Picture, Section, Table, numbers, words
-from gridcomb.analysis.text import Scale, capitalised, counted, p_number
+from gridcomb.analysis.text import Scale, capitalised, p_number
 from gridcomb.text import printable
+from gridcomb.words import counted
 
 SHOWN, MOST_FAILURES = 15, 3
 

@@ -22,9 +22,9 @@ from gridcomb.analysis.comparison.sources import (
 )
 from gridcomb.analysis.significance import LEVEL, holm
 from gridcomb.analysis.source import described
-from gridcomb.analysis.text import counted
 from gridcomb.errors import InputError, unknown
 from gridcomb.metrics.table import METRICS
+from gridcomb.words import counted
 
 MOST_PAIRED = 300  # methods; all their pairs take about a minute
 ROPE = 0.01

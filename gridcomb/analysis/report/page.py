@@ -15,8 +15,9 @@ from gridcomb.analysis.recommendation import PAYS, VOID, recommend
 from gridcomb.analysis.report.embed import drawing
 from gridcomb.analysis.report.sections import Sections
 from gridcomb.analysis.source import ResultsOrRun, fact, own_outputs, results_of, run_of
-from gridcomb.analysis.text import Scale, counted
+from gridcomb.analysis.text import Scale
 from gridcomb.text import printable
+from gridcomb.words import counted
 
 AXES = {
     "train_size": "training size",

@@ -25,9 +25,9 @@ from gridcomb.analysis.report.embed import png_address
 from gridcomb.analysis.report.parts import Picture, Section
 from gridcomb.analysis.samples import misread
 from gridcomb.analysis.source import ResultsOrRun, combining_rows, fact, results_of, run_of
-from gridcomb.analysis.text import counted
 from gridcomb.errors import NotApplicable
 from gridcomb.text import printable
+from gridcomb.words import counted
 
 MOST_CLASSIFIERS, MOST_SEARCHES, MOST_MISREAD, MOST_SUPPORTS = 12, 6, 24, 100
 LEAST_POINTS = 8  # fewer make no scatter plot

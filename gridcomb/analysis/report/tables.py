@@ -8,17 +8,9 @@ import xarray as xr
 from gridcomb.analysis.recommendation import PAYS, VOID, Verdict
 from gridcomb.analysis.report.parts import Column, Table, gains, intervals, numbers, scores, words
 from gridcomb.analysis.source import scores_of
-from gridcomb.analysis.text import (
-    NAMES,
-    PERCENT,
-    Scale,
-    about,
-    capitalised,
-    counted,
-    listed,
-    p_number,
-)
+from gridcomb.analysis.text import NAMES, PERCENT, Scale, about, capitalised, listed, p_number
 from gridcomb.metrics.table import METRICS
+from gridcomb.words import counted
 
 SHOWN = 15
 TONES = dict.fromkeys(PAYS, "good") | dict.fromkeys((Verdict.WORSE, Verdict.JOINT_BETTER), "bad")

@@ -13,10 +13,10 @@ import numpy as np
 from gridcomb.data.dataset import Columns, Part
 from gridcomb.data.labels import as_labels
 from gridcomb.data.limits import LIMITS, check_shape, within
-from gridcomb.data.notes import counted
 from gridcomb.data.readers.arrays import fits_single, float_type, spread_rows
 from gridcomb.data.readers.files import count_lines
 from gridcomb.errors import InputError
+from gridcomb.words import counted
 
 _LINE = re.compile(rb"^[ \t]*(?:[^\s:#;]+[ \t]+)?(?:qid:\d+[ \t]+)?-?\d+:[^\s:;,]*(,\d+)?(\s|$)")
 _STRAY_SHARE = 0.05

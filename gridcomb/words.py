@@ -1,0 +1,5 @@
+"""Wording that messages share across the layers."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
