@@ -8,6 +8,8 @@ from typing import Any
 
 from threadpoolctl import OpenBLASController, ThreadpoolController, get_cached_controller
 
+from gridcomb.importing import import_lock
+
 Limits = list[tuple[Any, int]]  # libraries, and the thread counts that they had
 _lock = threading.Lock()
 _users = 0
@@ -21,7 +23,8 @@ def one_blas_thread() -> Iterator[None]:
     Enter it after importing scikit-learn or any other package that brings a library of its own.
     """
     global _users
-    import scipy.linalg  # noqa: F401
+    with import_lock:
+        import scipy.linalg  # noqa: F401
 
     per_thread, per_process = _libraries(get_cached_controller())
     with _lock:

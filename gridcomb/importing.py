@@ -1,6 +1,7 @@
-"""The user's own code, named in a grid file by its import path."""
+"""Late imports: of slow libraries, and of the user's own code, named by its import path."""
 
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import invalidate_caches
@@ -10,6 +11,9 @@ from typing import Any
 
 from gridcomb.errors import InputError
 
+# scikit-learn's and SciPy's modules import each other, so two threads that are the first to need
+# them can be handed a half-made one.
+import_lock = threading.RLock()
 _loaded: set[str] = set()
 
 

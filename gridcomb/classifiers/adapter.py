@@ -12,6 +12,7 @@ from gridcomb.classifiers.calibration import calibrate, logits, sigmoid
 from gridcomb.classifiers.svm.multiclass import votes
 from gridcomb.classifiers.training import Training
 from gridcomb.errors import InputError, unknown
+from gridcomb.importing import import_lock
 from gridcomb.options import Options
 
 
@@ -22,7 +23,8 @@ class AdapterOptions(Options):
 
 def adapter_options(base: Any, parameters: dict[str, Any]) -> AdapterOptions:
     """From an import path or an unfitted estimator, with `parameters` set on it."""
-    from sklearn.base import BaseEstimator, clone, is_classifier
+    with import_lock:
+        from sklearn.base import BaseEstimator, clone, is_classifier
 
     try:
         estimator = _imported(base)() if isinstance(base, str) else clone(base)
@@ -39,7 +41,8 @@ def adapter_options(base: Any, parameters: dict[str, Any]) -> AdapterOptions:
 
 
 def _imported(path: str) -> type:
-    from sklearn.base import BaseEstimator
+    with import_lock:
+        from sklearn.base import BaseEstimator
 
     module, _, name = path.rpartition(".")
     try:
@@ -148,7 +151,8 @@ def _scores_pairs(estimator: Any) -> bool:
 
 def weight_keywords(estimator: Any, weights: np.ndarray | None) -> dict[str, np.ndarray]:
     """How its `fit` takes the rows' weights. A pipeline hands them to its last step."""
-    from sklearn.utils.validation import has_fit_parameter
+    with import_lock:
+        from sklearn.utils.validation import has_fit_parameter
 
     if weights is None:
         return {}
@@ -164,7 +168,8 @@ def weight_keywords(estimator: Any, weights: np.ndarray | None) -> dict[str, np.
 def fit_adapted(
     training: Training, options: AdapterOptions, *, refit: bool = False, threads: int = 1
 ) -> Adapted:
-    from sklearn.base import clone
+    with import_lock:
+        from sklearn.base import clone
 
     classes = np.arange(training.n_classes) if options.classes is None else options.classes
     unseeded = [

@@ -11,6 +11,7 @@ from gridcomb.classifiers.probabilities import log_priors, softmax, validation_l
 from gridcomb.classifiers.quiet import quiet_fit
 from gridcomb.classifiers.training import Training
 from gridcomb.classifiers.trees import Trees
+from gridcomb.importing import import_lock
 from gridcomb.jit import compiled
 from gridcomb.options import Options
 from gridcomb.packing import packable
@@ -89,7 +90,8 @@ class _Booster:
     """The state of boosting on one set of rows."""
 
     def __init__(self, training: Training, options: BoostingOptions, fold: int) -> None:
-        from sklearn.tree import DecisionTreeRegressor
+        with import_lock:
+            from sklearn.tree import DecisionTreeRegressor
 
         self.X, self.y = np.ascontiguousarray(training.X, np.float32), training.y.astype(np.intp)
         self.rows, self.weights = np.arange(len(self.y)), training.row_weights()

@@ -11,6 +11,7 @@ from gridcomb.checking import require, require_floats
 from gridcomb.classifiers.base import Classifier, Cost, Size, Validated, validating_type
 from gridcomb.classifiers.probabilities import best_slope, log_priors, softmax, validation_loss
 from gridcomb.classifiers.training import Training
+from gridcomb.importing import import_lock
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
@@ -101,7 +102,8 @@ class _Moments:
         self.variance = total / len(y) / width or 1.0
 
     def model(self, pooling: float, penalty: float) -> Discriminant:
-        from scipy.linalg import lapack
+        with import_lock:
+            from scipy.linalg import lapack
 
         covariances = self.scatters.sum(axis=0, keepdims=True) / self.mass.sum()
         if pooling < 1:
@@ -158,7 +160,8 @@ def _poolings(options: DiscriminantOptions, width: int, n_classes: int) -> tuple
 
 
 def _principal_axes(training: Training) -> np.ndarray:
-    from sklearn.utils.extmath import randomized_svd
+    with import_lock:
+        from sklearn.utils.extmath import randomized_svd
 
     X = np.asarray(training.X[:SEARCH_ROWS], np.float32)
     count = min(MOST_AXES, len(X))

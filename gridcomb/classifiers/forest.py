@@ -20,6 +20,7 @@ from gridcomb.classifiers.probabilities import best_slope, softmax
 from gridcomb.classifiers.quiet import quiet_fit
 from gridcomb.classifiers.training import Training
 from gridcomb.classifiers.trees import Trees
+from gridcomb.importing import import_lock
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
@@ -87,7 +88,8 @@ def _grow(
     training: Training, options: ForestOptions, threads: int
 ) -> list[tuple[Trees, np.ndarray]]:
     """Each tree, with a bit for each row that says whether its group was drawn."""
-    from sklearn.tree import DecisionTreeRegressor
+    with import_lock:
+        from sklearn.tree import DecisionTreeRegressor
 
     X, y, k = np.asarray(training.X, np.float32), training.y, training.n_classes
     weights, units = training.row_weights(), training.units()

@@ -12,6 +12,7 @@ from gridcomb.classifiers.base import Classifier, Cost, Size, Validated, validat
 from gridcomb.classifiers.distances import as_columns, in_tiles, manhattan
 from gridcomb.classifiers.probabilities import best_slope, softmax, validation_loss
 from gridcomb.classifiers.training import Training
+from gridcomb.importing import import_lock
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
@@ -135,7 +136,8 @@ def _solved(
     training: Training, reach: float, setting: Setting
 ) -> tuple[KernelRidge, np.ndarray | None]:
     """One block's model and, under folds, each row's output from a fit without its group."""
-    from scipy.linalg import cho_solve, cholesky, lapack
+    with import_lock:
+        from scipy.linalg import cho_solve, cholesky, lapack
 
     columns, targets = as_columns(training.X), np.eye(training.n_classes, dtype="f")[training.y]
     kernel = _kernel(manhattan(training.X, columns), reach)

@@ -10,6 +10,7 @@ from gridcomb.classifiers.base import Classifier, Cost, Size, Validated, validat
 from gridcomb.classifiers.probabilities import ABSENT, softmax, validation_loss
 from gridcomb.classifiers.quiet import quiet_fit
 from gridcomb.classifiers.training import Training
+from gridcomb.importing import import_lock
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
@@ -65,7 +66,8 @@ class _Path:
     """Fits to the same rows, each of which starts from the one before."""
 
     def __init__(self, training: Training) -> None:
-        from sklearn.linear_model import LogisticRegression
+        with import_lock:
+            from sklearn.linear_model import LogisticRegression
 
         self.training = training
         self.estimator = LogisticRegression(warm_start=True, tol=1e-3)

@@ -12,6 +12,7 @@ from gridcomb.checking import require_floats
 from gridcomb.classifiers.base import Classifier, ClassifierType, Cost, Size
 from gridcomb.classifiers.probabilities import brier
 from gridcomb.classifiers.training import Training
+from gridcomb.importing import import_lock
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
@@ -142,7 +143,8 @@ class _Descent:
     """scikit-learn's network, driven an epoch at a time."""
 
     def __init__(self, training: Training, options: MLPOptions, width: int) -> None:
-        from sklearn.neural_network import MLPClassifier
+        with import_lock:
+            from sklearn.neural_network import MLPClassifier
 
         self.X, self.y = np.asarray(training.X, np.float32), training.y
         self.options, self.epochs, self.width = options, 0, width

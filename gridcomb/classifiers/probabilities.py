@@ -3,6 +3,7 @@
 import numpy as np
 
 from gridcomb.classifiers.training import Training, take
+from gridcomb.importing import import_lock
 
 FLOOR = 1e-3  # added to each probability in the loss, so that no single row decides
 ABSENT = -30.0  # the logit of a class without training rows
@@ -51,7 +52,8 @@ def best_slope(
     bias: np.ndarray | None = None,
 ) -> float:
     """The factor on the validation rows' scores whose softmax has the least loss."""
-    from scipy.optimize import minimize_scalar
+    with import_lock:
+        from scipy.optimize import minimize_scalar
 
     first = scores[: max(500, MOST_SCORES // scores.shape[1])]
     offset = 0 if bias is None else bias[: len(first)]

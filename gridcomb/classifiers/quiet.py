@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from gridcomb.blas import one_blas_thread
+from gridcomb.importing import import_lock
 
 _lock = threading.Lock()
 _users = 0
@@ -19,8 +20,9 @@ def quiet_fit() -> Iterator[None]:
     Warning filters belong to the process, so threads share them, and the last restores them.
     """
     global _users
-    from sklearn import config_context
-    from sklearn.exceptions import ConvergenceWarning
+    with import_lock:
+        from sklearn import config_context
+        from sklearn.exceptions import ConvergenceWarning
 
     with _lock:
         if not _users:

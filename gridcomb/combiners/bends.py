@@ -8,6 +8,7 @@ import numpy as np
 
 from gridcomb.classifiers.calibration import sigmoid
 from gridcomb.combiners.arrays import TINY, Labels
+from gridcomb.importing import import_lock
 
 KNOTS = np.array([0.05, 0.2, 0.5, 0.8, 0.95])  # as shares of all the doubt, from the lowest odds up
 LEAST_SLOPE, RIDGE = 0.05, 0.2
@@ -26,7 +27,8 @@ def bent(p: np.ndarray, bend: np.ndarray) -> np.ndarray:
 
 def fit_bend(p: np.ndarray, y: Labels, weights: np.ndarray) -> tuple[float, np.ndarray]:
     """The gain in log-likelihood, and the bend. Newton's method keeps each piece rising."""
-    from scipy.optimize import nnls
+    with import_lock:
+        from scipy.optimize import nnls
 
     z = log_odds(p)
     order = np.argsort(z)

@@ -27,6 +27,7 @@ from gridcomb.combiners.averages import maximum
 from gridcomb.combiners.ordering import descending
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.templates import BY_PRODUCT, fit_templates
+from gridcomb.importing import import_lock
 from gridcomb.jit import compiled
 from gridcomb.options import Options
 
@@ -70,7 +71,8 @@ def dempster_shafer(profiles: Profiles, state: State) -> Supports:
 
 def sugeno_lambda(densities: np.ndarray) -> float:
     """The interaction under which all members together have measure 1."""
-    from scipy.optimize import brentq
+    with import_lock:
+        from scipy.optimize import brentq
 
     def surplus(interaction: float) -> float:
         measure = 0.0

@@ -8,6 +8,7 @@ from gridcomb.combiners.effort import Effort, Size
 from gridcomb.combiners.objectives import FLOOR, Weights
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.thinning import rivalry, thinned
+from gridcomb.importing import import_lock
 
 State = dict[str, np.ndarray]
 FIT_VALUES, FIT_ROWS = 2**23, 20_000  # so few parameters need no more
@@ -17,7 +18,8 @@ def fit_product(
     profiles: Profiles, y: Labels, C: float = 0.25, sample_weight: Weights = None
 ) -> State:
     """The least C × log-loss, plus half the squared distance from the geometric mean's values."""
-    from scipy.optimize import minimize
+    with import_lock:
+        from scipy.optimize import minimize
 
     _, n_members, n_classes = profiles.shape
     budget = min(FIT_ROWS, max(FIT_VALUES // (n_members * n_classes), 500))

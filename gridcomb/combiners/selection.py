@@ -10,6 +10,7 @@ from gridcomb.combiners.effort import MEMBERS, work
 from gridcomb.combiners.objectives import Objective, Weights, error_products, objective, row_weights
 from gridcomb.combiners.rule import Rule, with_seed
 from gridcomb.combiners.weights import check_weights, member_losses, ridged, weighted_sum
+from gridcomb.importing import import_lock
 from gridcomb.metrics.table import Metric
 from gridcomb.options import Options
 from gridcomb.splitting import deal_folds
@@ -107,7 +108,8 @@ def non_negative_weights(
     profiles: Profiles, y: Labels, metric: Metric, sample_weight: Weights = None
 ) -> np.ndarray:
     """Least squares against one-hot labels, with no weight below 0; then scaled to sum to 1."""
-    from scipy.optimize import nnls
+    with import_lock:
+        from scipy.optimize import nnls
 
     weights = row_weights(profiles, y, metric, sample_weight)
     right = np.average(truths(profiles, y), 0, weights)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from gridcomb.importing import import_lock
+
 
 def fit_softmax(
     x: np.ndarray,
@@ -12,7 +14,8 @@ def fit_softmax(
     sample_weight: np.ndarray | None = None,
 ) -> np.ndarray:
     """Weights (class, feature + 1), intercepts last, that minimise C × log loss + |W|² / 2."""
-    from scipy.optimize import minimize
+    with import_lock:
+        from scipy.optimize import minimize
 
     inputs, samples = np.vstack([x.T, np.ones(len(x))]), np.arange(len(y))
     ridge = np.append(np.full(x.shape[1], 1 / C), 0)

@@ -22,6 +22,7 @@ from gridcomb.combiners.comparisons import Fold, compare
 from gridcomb.combiners.effort import ENTRIES, WIDTH, Effort, Limit, Size
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.templates import BY_LOOP, BY_PRODUCT, fit_templates
+from gridcomb.importing import import_lock
 from gridcomb.options import Options
 
 State = dict[str, Any]
@@ -101,7 +102,8 @@ def _scaled(fold: Fold, profiles: Profiles, state: State) -> np.ndarray:
 
 def _whitener(profiles: Profiles, y: Labels, state: State, shrinkage: float) -> np.ndarray:
     """W such that |eW| is the Mahalanobis length of e under the shrunk covariance."""
-    from scipy.linalg.lapack import dtrtri
+    with import_lock:
+        from scipy.linalg.lapack import dtrtri
 
     covariance = np.zeros((profiles[0].size,) * 2)
     for residuals, _ in _residuals(profiles, y, state):

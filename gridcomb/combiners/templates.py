@@ -26,6 +26,7 @@ from gridcomb.combiners.arrays import (
 from gridcomb.combiners.comparisons import Fold, compare
 from gridcomb.combiners.effort import COMPARISONS, ENTRIES, work
 from gridcomb.combiners.rule import Rule
+from gridcomb.importing import import_lock
 from gridcomb.options import Options
 
 Array = np.ndarray
@@ -145,7 +146,8 @@ def minkowski(x: Array, t: Array, p: float) -> Array:
     """Minkowski distance"""
     if p == 3:
         return np.cbrt(compare(Fold.SUM_CUBE, x, t))
-    from scipy.spatial.distance import cdist
+    with import_lock:
+        from scipy.spatial.distance import cdist
 
     return cdist(x, t, "minkowski", p=p)
 

@@ -13,6 +13,7 @@ from gridcomb.features import encoding, scaling
 from gridcomb.features.encoding import TableScale, fit_encoder
 from gridcomb.features.inputs import Encoder
 from gridcomb.features.scaling import fit_scaler
+from gridcomb.importing import import_lock
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
@@ -63,7 +64,8 @@ class Components(Options):
         return ["pca", self.components, VERSION, self.of.encoding]
 
     def fit(self, table: np.ndarray, y: np.ndarray, groups: Any) -> tuple[Encoder, np.ndarray]:
-        from sklearn.decomposition import PCA
+        with import_lock:
+            from sklearn.decomposition import PCA
 
         first, X = self.of.fit(table, y, groups)
         some = X[: max(2 * self.components, FITTED_VALUES // X.shape[1])]
@@ -107,8 +109,9 @@ class OwnTransformer(Own):
     @property
     def may_use_labels(self) -> bool:
         """Only scikit-learn's own transformers are trusted to say that they do not."""
-        from sklearn.base import BaseEstimator
-        from sklearn.utils import get_tags
+        with import_lock:
+            from sklearn.base import BaseEstimator
+            from sklearn.utils import get_tags
 
         parts = [self.code, *self.code.get_params().values()]
         return any(
@@ -124,7 +127,8 @@ class OwnTransformer(Own):
         return [*super().encoding, self.of.encoding]
 
     def fit(self, table: np.ndarray, y: np.ndarray, groups: Any) -> tuple[Encoder, np.ndarray]:
-        from sklearn.base import clone
+        with import_lock:
+            from sklearn.base import clone
 
         first, X = self.of.fit(table, y, groups)
         transformer, labels = clone(self.code), np.array(self.classes)[y]

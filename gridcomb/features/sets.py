@@ -12,7 +12,7 @@ from gridcomb.errors import InputError, unknown
 from gridcomb.features.derived import Components, Own, OwnFunction, OwnTransformer
 from gridcomb.features.table import FAMILIES, ImageFeatures, extract
 from gridcomb.features.views import View
-from gridcomb.importing import imported, is_import_path
+from gridcomb.importing import import_lock, imported, is_import_path
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
@@ -77,9 +77,10 @@ def _source(dataset: Dataset, name: Any, **options: Any) -> FeatureSet:
 
 def _own(dataset: Dataset, code: Any, /, of: Any = None, **options: Any) -> FeatureSet:
     """Options that are not ours are the function's keywords, or the transformer's parameters."""
-    from sklearn.base import BaseEstimator, clone
-    from sklearn.preprocessing import FunctionTransformer
-    from sklearn.utils import get_tags
+    with import_lock:
+        from sklearn.base import BaseEstimator, clone
+        from sklearn.preprocessing import FunctionTransformer
+        from sklearn.utils import get_tags
 
     ours = {key: options.pop(key) for key in options.keys() & {"scale"}}
     pictured = of is None and dataset.images is not None

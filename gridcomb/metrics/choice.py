@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gridcomb.importing import import_lock
+
 FALSE_LEADS = 0.05  # the chance that luck alone unseats a default
 
 
@@ -33,7 +35,8 @@ def handicapped(
     candidates, one comes out below the default only if it beats it by more than the noise.
     `freedom` is that of the noise's estimate, for Student's t.
     """
-    from scipy.special import stdtrit
+    with import_lock:
+        from scipy.special import stdtrit
 
     leads = unit_sums(np.subtract(default, losses, dtype=float), units)
     noise = np.sqrt(np.einsum("...n,...n->...", leads, leads)) / losses.shape[-1]

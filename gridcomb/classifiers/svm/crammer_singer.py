@@ -11,6 +11,7 @@ from gridcomb.classifiers.probabilities import log_loss, softmax
 from gridcomb.classifiers.quiet import quiet_fit
 from gridcomb.classifiers.svm.options import Positive
 from gridcomb.classifiers.training import Training
+from gridcomb.importing import import_lock
 from gridcomb.options import Options
 from gridcomb.packing import packable
 
@@ -78,7 +79,8 @@ def _refit(
 
 def _calibrate(scores: np.ndarray, training: Training) -> tuple[float, float]:
     """The factor on the scores that suits the validation rows best, and their loss with it."""
-    from scipy.optimize import minimize_scalar
+    with import_lock:
+        from scipy.optimize import minimize_scalar
 
     def loss(power: float) -> float:
         return log_loss(softmax(np.exp(power) * scores), training.y_val, training.weights_val)
@@ -90,7 +92,8 @@ def _calibrate(scores: np.ndarray, training: Training) -> tuple[float, float]:
 
 
 def _fit(training: Training, C: float) -> CrammerSinger:
-    from sklearn.svm import LinearSVC
+    with import_lock:
+        from sklearn.svm import LinearSVC
 
     present = np.bincount(training.y, training.weights, training.n_classes) > 0
     weights, bias = np.zeros((len(present), training.X.shape[1])), np.zeros(len(present))

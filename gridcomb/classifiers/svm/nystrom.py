@@ -17,6 +17,7 @@ from gridcomb.classifiers.svm.model import SVMModel
 from gridcomb.classifiers.svm.multiclass import code_matrix
 from gridcomb.classifiers.svm.solver import Solution
 from gridcomb.classifiers.training import Training
+from gridcomb.importing import import_lock
 from gridcomb.packing import packable
 
 PIECE = 256  # rows whose kernel values fit the second-level cache
@@ -71,8 +72,9 @@ class Basis:
 
     def solve(self, C: float, start: np.ndarray | None, tolerance: float) -> np.ndarray:
         """Coefficients, (centre + 1, machine), by L-BFGS in coordinates of even curvature."""
-        from scipy.linalg import cholesky, solve_triangular
-        from scipy.optimize import minimize
+        with import_lock:
+            from scipy.linalg import cholesky, solve_triangular
+            from scipy.optimize import minimize
 
         code = code_matrix("ova", self.training.n_classes).astype(np.float32)
         total, weights = self.weights.sum(), self.weights.astype(np.float32)[:, None]
@@ -134,7 +136,8 @@ class Basis:
 
 def place_centres(training: Training, rank: int) -> np.ndarray:
     """A few steps of k-means, which covers the rows better than a sample of them does."""
-    from sklearn.cluster import KMeans
+    with import_lock:
+        from sklearn.cluster import KMeans
 
     X = training.X[: 10 * rank].astype(float)
     if len(X) <= rank:

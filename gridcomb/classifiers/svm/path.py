@@ -11,6 +11,7 @@ from gridcomb.classifiers.svm.expansion import Expansion
 from gridcomb.classifiers.svm.kernels import Kernel
 from gridcomb.classifiers.svm.solver import Solution, Solver
 from gridcomb.errors import InputError
+from gridcomb.importing import import_lock
 
 
 @one_blas_thread()
@@ -42,7 +43,8 @@ def svm_path(
 
 def warn_unless_converged(solution: Solution) -> None:
     if not solution.converged:
-        from sklearn.exceptions import ConvergenceWarning
+        with import_lock:
+            from sklearn.exceptions import ConvergenceWarning
 
         message = f"the solver reached its step limit at C = {solution.C:g}: scale X or lower C"
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
