@@ -169,7 +169,9 @@ def launched(cluster: Cluster, work: Work, early: Sequence[Host] = ()) -> Iterat
             stack.callback(_briefly, dask.sync, worker.close, executor_wait=False)
         client = _client(stack, dask)
         client.subscribe_topic(COMPILING, lambda event: announce_compiling())
-        yield Workers(client, cluster, pool)
+        workers = Workers(client, cluster, pool)
+        stack.callback(workers.unsubscribe, COMPILING)  # Dask logs an event to a closing client
+        yield workers
 
 
 async def _thread_worker(address: str, threads: int | None) -> "Worker":
