@@ -8,6 +8,7 @@ import numpy as np
 from gridcomb.checking import require, require_floats
 from gridcomb.combiners.arrays import CLASS, TINY, Labels, Supports, normalised
 from gridcomb.combiners.bends import KNOTS, bent, fit_bend
+from gridcomb.combiners.powers import raise_to
 from gridcomb.combiners.thinning import rivalry, thinned
 from gridcomb.jit import compiled
 from gridcomb.packing import packable
@@ -36,11 +37,10 @@ class Calibration:
 
     def __call__(self, supports: Supports) -> np.ndarray:
         p = np.empty(supports.shape)
-        # Ratios to the largest are kept above what would underflow in the power.
-        least = 0.0 if self.slope == 1 else max(TINY ** (0.9 / self.slope), TINY)
+        least = 0.0 if self.slope == 1 else TINY
         _ratios(np.ascontiguousarray(supports, np.float64), self.floor, least, p)
         if self.slope != 1:
-            np.exp(np.multiply(np.log(p, out=p), self.slope, out=p), out=p)
+            raise_to(p, self.slope)
         bias = np.zeros(supports.shape[CLASS]) if self.bias is None else self.bias - self.bias.max()
         _normalise(p, np.exp(bias.clip(-600), dtype=np.float64))
         return p if self.bend is None else bent(p, self.bend)

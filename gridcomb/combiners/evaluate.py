@@ -103,7 +103,9 @@ def evaluate(
         first, weights = slice(len(folds.y)), folds.extra.get(WEIGHT)
         weights = None if weights is None else weights[first]
         decider = Decider.fit(supports[first], folds.y, combiner.metric, weights)
-        validation = decider(supports, decide(supports, folds.profiles))
+        validation = Predictions(decide(supports, folds.profiles), np.empty(0))
+        if decider.costs is not None or not decider.keeps:  # else only the decisions are judged
+            validation = decider(supports, validation.decisions)
         del supports
         on_test = supports_of(combiner, state, test, extra or {})
         return Evaluation(state, decider, validation, decider(on_test, decide(on_test, test)))

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from gridcomb.errors import InputError, unknown
+from gridcomb.metrics import ranking
 
 EPS = float(np.finfo(float).eps)  # the least probability that log-loss charges for
 
@@ -107,46 +108,12 @@ def _brier(predictions: Predictions, y: np.ndarray, costs: None) -> np.ndarray:
     return squares / 2 if p.shape[1] == 2 else squares
 
 
-def _ranked_classes(p: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The classes whose AUCs are averaged, each against the rest. Of two, one says it all."""
-    present = np.flatnonzero(np.bincount(y))
-    return present[1:] if p.shape[1] == 2 or len(present) == 1 else present
-
-
-def _share_below(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """A tie counts half."""
-    return (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / (
-        2 * len(ordered)
-    )
-
-
 def _misranked(predictions: Predictions, y: np.ndarray, costs: None) -> np.ndarray:
-    """1 minus the AUC, plus each sample's influence on it, from DeLong's placements."""
-    p, losses = predictions.probabilities, np.zeros(len(y))
-    classes = _ranked_classes(p, y)
-    for k in classes:
-        own = y == k
-        ours, others = p[own, k], p[~own, k]
-        above, below = _share_below(np.sort(others), ours), _share_below(np.sort(ours), others)
-        losses += (miss := 1 - above.mean())
-        losses[own] += (1 - above - miss) / own.mean()
-        losses[~own] += (below - miss) / (1 - own.mean())
-    return losses / len(classes) if len(classes) else losses + np.nan
+    return ranking.misranked(predictions.probabilities, y)
 
 
 def _mean_misranked(predictions: Predictions, y: np.ndarray) -> float:
-    p, misses = predictions.probabilities, []
-    for k in _ranked_classes(p, y):
-        column = p[:, k].copy()
-        ours = np.sort(column[y == k])
-        column.sort()
-        below = column.searchsorted(ours)
-        # Most values are alone, and need no second search for the end of their tie.
-        tied = np.flatnonzero(column.take(below + 1, mode="clip") == ours)
-        equal = (column.searchsorted(ours[tied], "right") - below[tied] - 1).sum()
-        ranks = below.sum() + (equal + len(ours) - len(ours) ** 2) / 2
-        misses.append(1 - ranks / len(ours) / (len(y) - len(ours)))
-    return float(np.mean(misses)) if misses else np.nan
+    return ranking.mean_misranked(predictions.probabilities, y)
 
 
 def _by_rarity(counts: np.ndarray, costs: None) -> np.ndarray:

@@ -14,6 +14,7 @@ from gridcomb.jit import compiled
 
 CLIP = 1e-7
 EM_STEPS = 30
+SWEEPS, LANES = 200, 32  # of pairwise coupling
 
 
 @lru_cache(maxsize=8)
@@ -117,38 +118,61 @@ def couple(pairs: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 @compiled
 def _couple(pairs: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Samples are swept side by side, which vectorises. One that settles gives up its lane."""
     c = len(sizes)
-    result, wanted = np.empty((len(pairs), c)), np.empty(c)
-    for s in range(len(pairs)):
-        # Start from 1 / p[j] = 1 + the odds against j, which is exact for consistent pairs.
-        p, pair = result[s], 0
-        for j in range(c):
-            p[j], wanted[j] = 1.0, 0.0
-        for j in range(c):
-            for k in range(j + 1, c):
-                r = pairs[s, pair]
-                p[j], p[k] = p[j] + (1 - r) / r, p[k] + r / (1 - r)
-                wanted[j], wanted[k] = (
-                    wanted[j] + sizes[j, k] * r,
-                    wanted[k] + sizes[j, k] * (1 - r),
-                )
-                pair += 1
-        for j in range(c):
-            p[j] = 1 / p[j]
-        for _ in range(200):
-            total, moved = 0.0, 0.0
-            for j in range(c):
-                expected = 0.0
-                for k in range(c):
-                    expected += sizes[j, k] / (p[j] + p[k])
-                moved = max(moved, abs(wanted[j] / expected - p[j]))
-                p[j] = wanted[j] / expected
-                total += p[j]
-            for j in range(c):
-                p[j] /= total
-            if moved < 1e-8:
-                break
+    result, p, wanted = np.empty((len(pairs), c)), np.ones((c, LANES)), np.ones((c, LANES))
+    sample, sweeps, work = np.full(LANES, -1), np.zeros(LANES, np.int64), np.empty((3, LANES))
+    started = ended = 0
+    while ended < len(pairs):
+        for lane in range(LANES):
+            if sample[lane] < 0 and started < len(pairs):
+                _start(pairs[started], sizes, p[:, lane], wanted[:, lane])
+                sample[lane], sweeps[lane], started = started, 0, started + 1
+        moved = _sweep(p, wanted, sizes, work)
+        for lane in range(LANES):
+            sweeps[lane] += 1
+            if sample[lane] >= 0 and (moved[lane] < 1e-8 or sweeps[lane] == SWEEPS):
+                for j in range(c):
+                    result[sample[lane], j] = p[j, lane]
+                sample[lane], ended = -1, ended + 1
     return result
+
+
+@compiled
+def _start(pairs: np.ndarray, sizes: np.ndarray, p: np.ndarray, wanted: np.ndarray) -> None:
+    """1 / p[j] = 1 + the odds against j, which is exact for consistent pairs."""
+    pair = 0
+    for j in range(len(p)):
+        p[j], wanted[j] = 1.0, 0.0
+    for j in range(len(p)):
+        for k in range(j + 1, len(p)):
+            r = pairs[pair]
+            p[j], p[k] = p[j] + (1 - r) / r, p[k] + r / (1 - r)
+            wanted[j], wanted[k] = wanted[j] + sizes[j, k] * r, wanted[k] + sizes[j, k] * (1 - r)
+            pair += 1
+        p[j] = 1 / p[j]
+
+
+@compiled
+def _sweep(p: np.ndarray, wanted: np.ndarray, sizes: np.ndarray, work: np.ndarray) -> np.ndarray:
+    """Update each class in turn, in place. Gives each lane's largest change."""
+    expected, total, moved, lanes = work[0], work[1], work[2], range(p.shape[1])
+    for n in lanes:
+        total[n] = moved[n] = 0.0
+    for j in range(len(p)):
+        for n in lanes:
+            expected[n] = 0.0
+        for k in range(len(p)):
+            size = sizes[j, k]
+            for n in lanes:
+                expected[n] += size / (p[j, n] + p[k, n])
+        for n in lanes:
+            new = wanted[j, n] / expected[n]
+            moved[n], total[n], p[j, n] = max(moved[n], abs(new - p[j, n])), total[n] + new, new
+    for j in range(len(p)):
+        for n in lanes:
+            p[j, n] /= total[n]
+    return moved
 
 
 def with_winners(profiles: np.ndarray, winners: np.ndarray) -> np.ndarray:
