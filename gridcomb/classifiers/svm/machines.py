@@ -13,8 +13,9 @@ from gridcomb.classifiers.svm.losses import LOSSES
 from gridcomb.classifiers.svm.multiclass import code_matrix
 from gridcomb.classifiers.svm.options import MAX_DEGREE, SVMOptions
 from gridcomb.classifiers.svm.path import warn_unless_converged
+from gridcomb.classifiers.svm.screening import Screen
 from gridcomb.classifiers.svm.search import Point, search
-from gridcomb.classifiers.svm.solver import SEARCH_TOLERANCE, Evaluator, Solution, Solver
+from gridcomb.classifiers.svm.solver import SEARCH_TOLERANCE, TOLERANCE, Evaluator, Solution, Solver
 from gridcomb.classifiers.svm.weights import class_weights, row_weights
 from gridcomb.classifiers.training import Training
 from gridcomb.packing import packable
@@ -57,8 +58,19 @@ class _Fit:
         self.y_val = sides[y_val]
         self.loss_weights = self.weights * class_weights(training, options.loss_weight)[y_val]
         self.solver = Solver(options.kernel, X, sides[y], weights, memory)
+        self.screen = Screen(self.solver, self.n) if options.screened else None
         self.evaluate = self.evaluate_covered = Evaluator(self.solver, self.X_val)
         self.covered = np.arange(len(y_val))
+
+    def candidate(self, kernel: Kernel, C: float) -> Solution:
+        if self.screen:
+            return self.screen.solve(kernel, C)
+        return self.solver.solve(kernel, C, SEARCH_TOLERANCE, self.n)
+
+    def winner(self, kernel: Kernel, C: float, tolerance: float) -> Solution:
+        if self.screen:
+            self.screen.hand_back(kernel, C)
+        return self.solver.solve(kernel, C, tolerance, self.n)
 
     def cover(self, solution: Solution, share: float) -> None:
         """Keep the misclassified validation rows and those nearest the boundary."""
@@ -92,9 +104,7 @@ class _Objective:
 
     def solutions(self, point: Point) -> list[Solution]:
         if point not in self.solved:
-            kernel, fits = self.kernel(point), self.fits
-            found = [fit.solver.solve(kernel, point.C, SEARCH_TOLERANCE, fit.n) for fit in fits]
-            self.solved[point] = found
+            self.solved[point] = [fit.candidate(self.kernel(point), point.C) for fit in self.fits]
         return self.solved[point]
 
     def score(self, point: Point) -> float:
@@ -166,8 +176,9 @@ def fit_machines(
 
     def finish(m: int, fits: list[_Fit]) -> Machine:
         last, outputs = fits[0], None
-        rough = {"tolerance": SEARCH_TOLERANCE} if crossed or refit else {}
-        solutions = [fit.solver.solve(kernel, best.C, n=fit.n, **rough) for fit in fits]
+        rough = crossed or refit
+        tolerance = SEARCH_TOLERANCE if rough else TOLERANCE
+        solutions = [fit.winner(kernel, best.C, tolerance) for fit in fits]
         pairs = list(zip(fits, solutions, strict=True))
         held = [(fit.evaluate(solution), fit.y_val, fit.weights) for fit, solution in pairs]
         f, y, weights = (np.concatenate(column) for column in zip(*held, strict=True))

@@ -68,6 +68,12 @@ class SVMOptions(Options):
         return self.parameter is None or self.C is None
 
     @property
+    def screened(self) -> bool:
+        """Whether candidates may be solved on the rows near the margin alone."""
+        ours = self.search == "thesis" and self.step_rule == "cautious"
+        return ours and self.searched and self.kernel == "rbf"
+
+    @property
     def together(self) -> bool:
         """Whether all machines are solved as one batch."""
         return self.search == "halving" and self.sharing == "shared"

@@ -82,10 +82,13 @@ class Solver:
     def restart(self, y: np.ndarray, weights: np.ndarray | float) -> None:
         """Take up another problem on the same samples, keeping only their cached distances."""
         self.y, self.bounds = y.astype(float), y * weights
-        self.coef = np.zeros(len(y))
-        self.near = np.empty(0, int)
+        self.start_from(np.zeros(len(y)), np.empty(0, int), 0)
+
+    def start_from(self, coef: np.ndarray, near: np.ndarray, n: int) -> None:
+        """Forget the earlier fits for a guess at the first n samples, and those near its margin."""
+        self.coef, self.near = coef, near
         self.earlier: deque[_Earlier] = deque(maxlen=REMEMBERED)
-        self._forget(0)
+        self._forget(n)
 
     def solve(
         self, kernel: Kernel, C: float, tolerance: float = TOLERANCE, n: int | None = None

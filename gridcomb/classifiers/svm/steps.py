@@ -25,7 +25,7 @@ from gridcomb.classifiers.svm.options import MOST_PAIRED, SVMOptions
 from gridcomb.classifiers.svm.weights import aim, check_class_weights
 from gridcomb.classifiers.training import Training
 
-VERSION = 1  # raise it when results change, so that stored fits are not reused
+VERSION = 2  # raise it when results change, so that stored fits are not reused
 BATCH_SECONDS = 0.25  # pairs of classes that take less share a task
 
 
