@@ -1,149 +1,105 @@
-"""What the experiments share: runs, per-sample outcomes and a line figure."""
+"""The data that an experiment runs on: MNIST's standard split, all its digits in folds, glyphs."""
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import xarray as xr
-from matplotlib.figure import Figure
 
-from gridcomb.analysis.figures import style
-from gridcomb.classifiers.training import Training
+from gridcomb.data import glyphs
+from gridcomb.data.load import load
+from gridcomb.data.spec import DataSpec
 from gridcomb.errors import InputError
-from gridcomb.features.scaling import fit_scaler
-from gridcomb.features.table import extract, feature_set
-from gridcomb.grid.plan.graph import Plan
 from gridcomb.grid.runner import launcher, prepare, run_plan
 from gridcomb.grid.spec import Grid
-from gridcomb.grid.study import study_of
-from gridcomb.runs.results import current_results
+from gridcomb.grid.study import Study, study_of
 from gridcomb.runs.run import Run, open_run
-from gridcomb.store.folder import ARTIFACTS, INDEX, Store
-from gridcomb.store.index import Index
-from results.verdicts import Judged
+from gridcomb.splitting import deal_folds
+from gridcomb.store.folder import ARTIFACTS
 
-SMALL_SIZES, SMALL_VALIDATION = [200, 500], 1000
-THESIS, ABSTRACT, OURS = "thesis", "the authors' 2005 abstract", "our question"
-Measured = tuple[xr.Dataset, dict[str, Figure]]
-
-
-class Claim(NamedTuple):
-    text: str
-    source: str
-    judge: Callable[[xr.Dataset], Judged]
-
-
-class Experiment(NamedTuple):
-    name: str
-    title: str
-    about: str
-    measure: Callable[["Bench"], Measured]
-    claims: tuple[Claim, ...] = ()
-    table: Callable[[xr.Dataset], xr.DataArray] | None = None  # shares, on two dimensions
+FOLDS, GLYPH_DRAWS = 7, 20
+SMALL_SIZES, SMALL_FOLD, SMALL_GLYPH_DRAWS = [100, 200, 400], 400, 2
 
 
 @dataclass
 class Bench:
+    """Methods take a shipped grid's name, and keywords that replace those of its [grid] table."""
+
+    name: str  # of the experiment
     data: Path
     runs: Path
     small: bool
-    thesis_was_timed: bool = False
-    notes: dict[str, Any] = field(default_factory=dict)  # on the experiment under way
+    # What the page says of the design and the cost.
+    notes: dict[str, Any] = field(default_factory=lambda: {"fits_computed": 0, "fits_reused": 0})
 
-    def grid(self, name: str) -> Grid:
-        grid = Grid.of(name)
-        if not self.small or grid.data.name != "mnist":
-            return grid
-        shrunk, axes = grid.describe(), grid.grid
-        shrunk["data"]["validation"] = SMALL_VALIDATION
-        shrunk["grid"]["train_sizes"] = SMALL_SIZES[-len(axes.train_sizes or ()) :]
-        if axes.ensembles == "all":
-            shrunk["grid"]["ensembles"] = "full"
-        if len(axes.combiner_sizes) > 1:
-            shrunk["grid"]["combiner_sizes"] = [200, "all"]
-        return Grid.of(shrunk)
+    @cached_property
+    def digits(self) -> tuple[np.ndarray, np.ndarray]:
+        """The images and labels of MNIST's training and test sets together."""
+        mnist = load(DataSpec(name="mnist"), self.data)
+        assert mnist.images is not None
+        kept = slice(FOLDS * SMALL_FOLD if self.small else None)
+        return mnist.images[kept], mnist.y[kept]
 
-    def run(self, name: str) -> Run:
-        """Run a shipped grid or finish it, starting from what the thesis's run has stored."""
-        grid, out = self.grid(name), self.runs / name
-        _, plan, store = prepare(grid, out, self.data if grid.data.name == "mnist" else None)
-        results = _finished(plan, store)
-        self.notes["ran_before"] = int(results is not None)
-        if results is None:
-            if name == "thesis" and self.thesis_was_timed:
-                raise InputError(f"--thesis-cost: {out} is no finished run of today's thesis grid")
-            for key in plan.index.artifacts:
-                theirs, ours = self.runs / "thesis" / ARTIFACTS / key, out / ARTIFACTS / key
-                if theirs.exists() and not ours.exists():
-                    shutil.copytree(theirs, ours, copy_function=os.link)  # artifacts never change
-            launch = launcher(None, 1 if self.small else None, None)
-            results = run_plan(plan, store, launch, progress=False)
+    def standard(self, name: str, **axes: Any) -> Run:
+        """Run a grid once, on MNIST's own test set."""
+        grid = self._grid(name, axes)
+        if self.small:
+            grid["data"]["validation"] = SMALL_FOLD
+        return self._run(Grid.of(grid), f"{self.name}-standard", self.data)
+
+    def folds(self, name: str, repeats: int = 1, **axes: Any) -> Run:
+        """Run a grid in folds. Each repeat deals them anew."""
+        return self._run(self._in_folds(name, repeats, axes), f"{self.name}-folds")
+
+    def study(self, repeats: int, size: int) -> Study:
+        """The draws of `folds`, for what a grid cannot measure."""
+        return study_of(self._in_folds("thesis-four-svms", repeats, {"train_sizes": [size]}))
+
+    def glyph_draws(self) -> Iterator[Run]:
+        """Run the grid `glyphs` on fresh training and test glyphs, again and again."""
+        for draw in range(SMALL_GLYPH_DRAWS if self.small else GLYPH_DRAWS):
+            data = {"train": glyphs.noisy(9, 2 * draw), "test": glyphs.noisy(12, 2 * draw + 1)}
+            grid = Grid.of(Grid.of("glyphs").describe() | {"data": data})
+            yield (run := self._run(grid, f"{self.name}-{draw}"))
+            self.notes |= {"draws": draw + 1, "train_sizes": run.index.train_sizes}
+
+    def _grid(self, name: str, axes: dict[str, Any]) -> dict[str, Any]:
+        grid = Grid.of(name).describe()
+        axes = grid["grid"] = grid["grid"] | axes
+        if self.small:
+            axes["train_sizes"] = SMALL_SIZES[-len(axes["train_sizes"]) :]
+            if axes["ensembles"] == "all":
+                axes["ensembles"] = "full"
+            if len(axes["combiner_sizes"]) > 1:
+                axes["combiner_sizes"] = [SMALL_FOLD // 2, "all"]
+        return grid
+
+    def _in_folds(self, name: str, repeats: int, axes: dict[str, Any]) -> Grid:
+        # Not `resampling = "k-fold"`: that chooses on all the folds' validation rows together,
+        # which are other folds' test rows. Given splits are repeats, and each chooses alone.
+        grid, (_, y) = self._grid(name, axes), self.digits
+        dealt = [deal_folds(y, FOLDS, seed) for seed in range(repeats)]
+        splits = np.array([folds == fold for folds in dealt for fold in range(FOLDS)])
+        grid["data"] = {"train": self.digits, "splits": splits, "validation": len(y) // FOLDS}
+        self.notes |= {"draws": len(splits), "train_sizes": grid["grid"]["train_sizes"]}
+        return Grid.of(grid)
+
+    def _run(self, grid: Grid, folder: str, data: Path | None = None) -> Run:
+        """Run or resume on one core, starting from whatever other experiments have stored."""
+        out = self.runs / folder
+        _, plan, store = prepare(grid, out, data)
+        plan.index.write(store)  # or a folder of links would not be known as a run
+        stored = {path.name: path for path in self.runs.glob(f"*/{ARTIFACTS}/*")}
+        for key in stored.keys() & set(plan.index.artifacts) - store.keys():
+            # Artifacts never change, so a hard link is as good as a copy.
+            shutil.copytree(stored[key], out / ARTIFACTS / key, copy_function=os.link)
+        results = run_plan(plan, store, launcher(None, 1, None), progress=False)
         if failures := results.attrs["failures"]:
             raise InputError(f"{out}: {failures[0]}")
-        self.notes |= {key: results.attrs[key] for key in ("name", "fits_computed", "fits_reused")}
+        for count in "fits_computed", "fits_reused":
+            self.notes[count] += results.attrs[count]
         return open_run(out)
-
-    def projections(self, rows: int) -> tuple[Training, np.ndarray, np.ndarray]:
-        """The 23 projections on the thesis grid's split, with the test rows and their labels."""
-        study = study_of(self.grid("thesis"), self.data)
-        parts, images, y = study.splits[0][0], study.dataset.images, study.dataset.y
-        assert images is not None
-        (X,) = extract(images, [feature_set("projections")])
-        train, held = parts.train[: SMALL_SIZES[-1] if self.small else rows], parts.validation
-        X = fit_scaler(X[train], "standard")(X)
-        training = Training(X[train], y[train], X[held], y[held], len(study.dataset.classes))
-        return training, X[parts.test], y[parts.test]
-
-
-def _finished(plan: Plan, store: Store) -> xr.Dataset | None:
-    if INDEX not in store.names() or (index := Index.read(store)).artifacts != plan.index.artifacts:
-        return None
-    results = current_results(store, index.recipe)
-    return None if results is None or len(results.attrs["failures"]) else results
-
-
-def truth(run: Run) -> np.ndarray:
-    """The test samples' class indices."""
-    return np.asarray(run.stored.truth("y")[run.stored.test(0).rows])
-
-
-def right(run: Run, of: str = "combination", **cell: Any) -> np.ndarray:
-    """Where a model is right, (..., sample). What `cell` leaves open is chosen on validation."""
-    said = run.predictions(**cell)
-    return np.asarray((said[of] == said.truth).transpose(..., "sample"))
-
-
-def right_by_size(run: Run, of: str = "combination", **cell: Any) -> np.ndarray:
-    return np.stack([right(run, of, train_size=n, **cell) for n in run.index.train_sizes])
-
-
-def lines(x: str, **panels: xr.DataArray) -> Figure:
-    """A panel for each array: `x` across, and a line for each value of its other dimension."""
-    figure, axes = style.panels(1, len(panels), (5.6, 3.4))
-    for ax, (name, values) in zip(axes.flat, panels.items(), strict=True):
-        (series,) = set(values.dims) - {x}
-        across = values[x].values
-        for key, look in zip(values[series].values.tolist(), style.series_styles(), strict=False):
-            ax.plot(across.tolist(), values.sel({series: key}), label=key, **style.LINE | look)
-        if across.dtype.kind in "if" and across.min() > 0:
-            ax.set_xscale("log")
-            ax.set_xticks(across, [style.compact(value) for value in across])
-            ax.minorticks_off()
-        elif across.dtype.kind not in "if":
-            ax.set_xticks(range(len(across)), across.tolist())
-        style.annotate(ax, values.attrs.get("title", name), x.replace("_", " "))
-        title = str(series).replace("_", " ")
-        if values.sizes[series] == 1:
-            ax.set_ylim(0, 1.15 * float(values.max()))  # or a lone flat line would look steep
-            continue
-        style.log_axis(ax, "y", values)
-        style.legend(ax, loc="upper left", bbox_to_anchor=(1, 1), title=title, title_fontsize=8.5)
-    return figure
-
-
-def percent(errors: xr.DataArray, title: str = "Test error") -> xr.DataArray:
-    return (100 * errors).assign_attrs(title=f"{title}, %")

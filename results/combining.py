@@ -4,29 +4,17 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib.figure import Figure
 
 from gridcomb import analysis
-from gridcomb.combiners.rejection import reject_surface
 from gridcomb.combiners.table import combiner
-from gridcomb.runs.run import Run
-from results.bench import (
-    ABSTRACT,
-    OURS,
-    Bench,
-    Claim,
-    Experiment,
-    Measured,
-    lines,
-    percent,
-    right,
-    right_by_size,
-    truth,
-)
-from results.verdicts import Judged, alike, at_most_one, better, contrasts
+from gridcomb.grid.spec import Grid
+from results.bench import Bench
+from results.experiment import ABSTRACT, DEFAULT_SEARCH, OURS, Claim, Experiment, Measured
+from results.figures import lines, percent
+from results.intervals import contrasts
+from results.outcomes import draws, right, right_by_size, right_in, tested, truth
+from results.verdicts import alike, at_most_one, better
 
-FOUR = "projections+profiles+rings+kirsch"
-SVMS: dict[str, Any] = {"classifier": "svm-rbf", "ensemble": FOUR}
 AVERAGES = [
     "min",
     "harmonic-mean",
@@ -39,95 +27,93 @@ AVERAGES = [
 LEVELS, JUDGED_LEVEL = [0, 0.05, 0.1, 0.2, 0.3, 0.4], 0.2
 
 
-def thesis(bench: Bench) -> Measured:
-    run = bench.run("thesis")
-    ours, sizes = right_by_size(run, **SVMS), run.index.train_sizes
-    topics = {}
-    for rival in "best_member", "joint":
-        pairs = zip(sizes, ours, right_by_size(run, rival, **SVMS), strict=True)
-        topics[rival] = {f"at {n:,} against {rival}".replace("_", " "): (a, b) for n, a, b in pairs}
-    four = run.results.sel(repeat=0, **SVMS)
-    joint = four.joint_error.expand_dims(features=["joint"])
-    sets = xr.concat([four.member_error, joint], "features")
-    figures = {
-        "gain": analysis.plot_gain(run),
-        "feature-sets": lines("train_size", error=percent(sets, "Test error of svm-rbf")),
-        "rules": analysis.plot_rules(run),
-        "members": analysis.plot_members(run),
-        "covariance": analysis.plot_covariance(run, **SVMS),
-        "reject": analysis.plot_reject(run, combiner="mean", **SVMS),
-        "thresholds": _two_thresholds(run),
+def four_svms(bench: Bench) -> Measured:
+    run = bench.folds("thesis-four-svms")
+    sizes = run.index.train_sizes
+    hits = {of: right_by_size(run, of) for of in ("combination", "best_member", "joint")}
+    topics = {
+        rival: {
+            f"at {n:,} against {rival}".replace("_", " "): (
+                hits["combination"][:, k],
+                hits[rival][:, k],
+            )
+            for k, n in enumerate(sizes)
+        }
+        for rival in ("best_member", "joint")
     }
-    return run.results.assign(paired=contrasts(**topics)), figures
-
-
-def _two_thresholds(run: Run) -> Figure:
-    supports = run.supports(combiner="mean", **SVMS)
-    levels: dict[str, Any] = {
-        "least_support": np.linspace(0, 0.9, 19),
-        "least_lead": [0, 0.2, 0.4, 0.6],
+    topics["rules"] = {
+        rule: (right(run, combiner=rule, train_size=sizes[-1]), hits["joint"][:, -1])
+        for rule in run.index.rules
     }
-    rates = reject_surface(supports.values, truth(run), *levels.values())
-    panels = {
-        name: percent(xr.DataArray(getattr(rates, name), levels), f"{name.title()} of the mean")
-        for name in ("recognition", "reliability")
-    }
-    return lines("least_support", **panels)
-
-
-def _one_rule_at_most(found: xr.Dataset) -> Judged:
-    cells = found.sel(repeat=0, **SVMS).isel(train_size=-1, combiner_size=-1)
-    return at_most_one(cells.joint_gain.values, cells.joint_p_value.values)
-
-
-def _captioned_ensembles(found: xr.Dataset) -> xr.DataArray:
-    """The rule that validation chooses, on each ensemble of Gaussian SVMs."""
-    cells = found.sel(repeat=0, classifier="svm-rbf")
-    return analysis.chosen(cells, ["combiner", "combiner_size"]).error.T
-
-
-def _rule_errors(run: Run) -> xr.Dataset:
-    kept = run.results[["error", "validation_error", "best_member_error", "joint_error"]]
-    return kept.isel(repeat=0, classifier=0, ensemble=0, drop=True)
+    coords = {"model": ["chosen rule", "best member", "joint"], "train_size": sizes}
+    error = xr.DataArray(1 - np.mean(list(hits.values()), axis=(1, -1)), coords)
+    found = xr.Dataset({"error": error, "paired": contrasts(tested(run), **topics)})
+    return found, {"four-svms": lines("train_size", error=percent(error))}
 
 
 def combiner_sizes(bench: Bench) -> Measured:
-    run = bench.run("thesis-combiner-sizes")
-    found = _rule_errors(run)
-    fewest, most = found.combiner_size.values[[0, -1]].tolist()
+    run = bench.folds("thesis-combiner-sizes")
+    cells = run.results[["error", "validation_error"]].isel(classifier=0, ensemble=0, drop=True)
+    trained, fixed = (
+        analysis.chosen(cells.sel(combiner=cells.trained == kind), ["combiner"])
+        for kind in (True, False)
+    )
+    fewest, most = cells.combiner_size.values[[0, -1]].tolist()
 
-    def best(trained: bool, **cell: Any) -> np.ndarray:
-        kind = found.sel(combiner=found.trained == trained).sel(cell)
-        return right(run, combiner=analysis.chosen(kind).combiner.item(), **cell)
+    def hits(chosen: xr.Dataset, **cell: Any) -> np.ndarray:
+        rules = chosen.combiner.sel(cell).values.tolist()  # one for each draw
+        return np.stack([right_in(run, k, combiner=rule, **cell) for k, rule in enumerate(rules)])
 
-    more, fixed = {}, {}
+    more, against_fixed = {}, {}
     for n in run.index.train_sizes:
-        trained, name = best(True, train_size=n, combiner_size=most), f"members on {n:,}"
-        more[f"{name}, {most:,} against {fewest:,}"] = (
-            trained,
-            best(True, train_size=n, combiner_size=fewest),
-        )
-        fixed[name] = trained, best(False, train_size=n, combiner_size=most)
-    found["paired"] = contrasts(more=more, fixed=fixed)
-    return found, {"combiner-sizes": analysis.plot_trained_against_fixed(run)}
+        ours, name = hits(trained, train_size=n, combiner_size=most), f"members on {n:,}"
+        few = hits(trained, train_size=n, combiner_size=fewest)
+        more[f"{name}, {most:,} against {fewest:,}"] = ours, few
+        against_fixed[name] = ours, hits(fixed, train_size=n, combiner_size=most)
+    error = trained.error.mean("repeat")
+    paired = contrasts(tested(run), more=more, fixed=against_fixed)
+    figure = lines("combiner_size", error=percent(error, "Test error of the trained rule"))
+    return xr.Dataset({"error": error, "paired": paired}), {"combiner-sizes": figure}
 
 
 def pairwise(bench: Bench) -> Measured:
-    run = bench.run("thesis-pairwise")
-    found = _rule_errors(run).isel(combiner_size=0, drop=True)
-    pooled = right_by_size(run, combiner="pairwise-coupling")
-    found["paired"] = contrasts(
-        member={"against the best member": (pooled, right_by_size(run, "best_member"))},
-        mean={"against the mean": (pooled, right_by_size(run, combiner="mean"))},
+    run = bench.folds("thesis-pairwise")
+    error = run.results.error.isel(classifier=0, ensemble=0, combiner_size=0, drop=True)
+    ours = right_by_size(run, combiner="pairwise-coupling")
+    paired = contrasts(
+        tested(run),
+        member={"against the best member": (ours, right_by_size(run, "best_member"))},
+        mean={"against the mean": (ours, right_by_size(run, combiner="mean"))},
     )
+    found = xr.Dataset({"error": error.mean("repeat"), "paired": paired})
     return found, {"pairwise": lines("train_size", error=percent(found.error))}
 
 
 def sensitivity(bench: Bench) -> Measured:
-    run = bench.run("thesis")
-    bench.notes.clear()  # the run is only read
-    clean, y = run.profiles(**SVMS).values, truth(run)
-    rng, (samples, members, classes) = np.random.default_rng(0), clean.shape
+    sizes = Grid.of("thesis-four-svms").grid.train_sizes or []
+    run = bench.folds("thesis-four-svms", train_sizes=sizes[-1:], combiners=["mean"])
+    each = [_spoiled(run.profiles(repeat=k).values, truth(run, k), k) for k in draws(run)]
+    hit = xr.concat(each, "draw")
+    judged, error = hit.sel(level=JUDGED_LEVEL), 1 - hit.mean(["draw", "place"])
+    faults = hit.fault.values.tolist()
+    topics = {
+        fault: {
+            f"{fault}, against {rule}": (
+                judged.sel(fault=fault, rule="mean").values,
+                judged.sel(fault=fault, rule=rule).values,
+            )
+            for rule in ("geometric-mean", "harmonic-mean")
+        }
+        for fault in faults
+    }
+    panels = {fault: percent(error.loc[fault], f"Test error with {fault}") for fault in faults}
+    found = xr.Dataset({"error": error, "paired": contrasts(tested(run), **topics)})
+    return found, {"sensitivity": lines("level", **panels)}
+
+
+def _spoiled(clean: np.ndarray, y: np.ndarray, seed: int) -> xr.DataArray:
+    """Where each rule is right under each fault, from probabilities (sample, member, class)."""
+    rng, (samples, members, classes) = np.random.default_rng(seed), clean.shape
     noise, chance = rng.normal(size=clean.shape), rng.random((samples, 1, 1))
     culprit = np.eye(members, dtype=bool)[rng.integers(members, size=samples), :, None]
     blunder = np.eye(classes)[rng.integers(classes, size=samples), None]
@@ -143,39 +129,25 @@ def sensitivity(bench: Bench) -> Measured:
             hits(np.where(culprit & (chance < level), blunder, clean)) for level in LEVELS
         ],
     }
-    coords = {
-        "fault": list(faults),
-        "level": LEVELS,
-        "rule": AVERAGES,
-        "sample": range(samples),
-    }
-    hit = xr.DataArray(list(faults.values()), coords)
-    judged, error = hit.sel(level=JUDGED_LEVEL), 1 - hit.mean("sample")
-    topics = {
-        fault: {
-            f"{fault}, against {rule}": (judged.loc[fault, "mean"], judged.loc[fault, rule])
-            for rule in ("geometric-mean", "harmonic-mean")
-        }
-        for fault in faults
-    }
-    panels = {fault: percent(error.loc[fault], f"Test error with {fault}") for fault in faults}
-    found = xr.Dataset({"error": error, "paired": contrasts(**topics)})
-    return found, {"sensitivity": lines("level", **panels)}
+    coords = {"fault": list(faults), "level": LEVELS, "rule": AVERAGES}
+    return xr.DataArray(list(faults.values()), coords, [*coords, "place"])
 
 
 EXPERIMENTS = [
     Experiment(
-        "thesis",
-        "The main grid",
-        "Tables 4.4-4.10 and figures 4.14-4.17: six sizes, four classifiers, 11 ensembles and 56 "
-        "rules. The verdicts are on four Gaussian SVMs, the first at the largest size. The table "
-        "gives the test error of the rule that validation chooses for each ensemble of them.",
-        thesis,
+        "four-svms",
+        "Combining four SVMs",
+        "The heart of the main grid, in folds: a Gaussian SVM on each of the four feature sets, "
+        "their 56 rules, and the joint SVM on all the features. The first verdict is at the "
+        "largest size. The *chosen rule* is the one that validation chooses in each draw. The "
+        "table gives test errors.",
+        DEFAULT_SEARCH,
+        four_svms,
         (
             Claim(
                 "No more than one rule beats a single tuned SVM on all features",
                 ABSTRACT,
-                _one_rule_at_most,
+                lambda f: at_most_one(f, "rules"),
             ),
             Claim(
                 "The chosen rule beats the best member at every size",
@@ -188,14 +160,15 @@ EXPERIMENTS = [
                 lambda f: better(f, "joint"),
             ),
         ),
-        _captioned_ensembles,
+        lambda found: found.error,
     ),
     Experiment(
         "combiner-sizes",
         "Samples for a trained rule",
-        'Tables 4.11-4.12. We have 10,000 validation digits, so the thesis\'s 10,000 and its "all" '
+        "Tables 4.11-4.12. We have 10,000 validation digits, so the thesis's 10,000 and its *all* "
         "are one case. All of them choose among the rules, and only the rule's training is cut. "
         "The table gives the test error of the chosen trained rule.",
+        DEFAULT_SEARCH,
         combiner_sizes,
         (
             Claim(
@@ -207,19 +180,25 @@ EXPERIMENTS = [
                 lambda f: better(f, "fixed"),
             ),
         ),
-        lambda found: analysis.chosen(found.sel(combiner=found.trained), ["combiner"]).error,
+        lambda found: found.error,
     ),
     Experiment(
         "pairwise",
         "Combining one-against-one machines",
-        "Tables 4.13-4.14. The `pairwise-` rules average each pair's probability over the four "
-        "sets and then decode; the others combine decoded profiles. The verdicts are on "
-        "`pairwise-coupling`, and pool the sizes.",
+        "Tables 4.13-4.14. The `pairwise-` rules combine pair by pair: they average the four "
+        "members' probabilities for each pair of classes, and then decide. The other rules "
+        "combine the members' class probabilities. The verdicts are on `pairwise-coupling`, "
+        "averaged over the sizes. The table gives test errors.",
+        DEFAULT_SEARCH,
         pairwise,
         (
-            Claim("Pooling pairs beats the best member", OURS, lambda f: better(f, "member")),
             Claim(
-                "Pooling pairs is as good as averaging profiles", OURS, lambda f: alike(f, "mean")
+                "Combining pair by pair beats the best member", OURS, lambda f: better(f, "member")
+            ),
+            Claim(
+                "Combining pair by pair is as good as the mean rule",
+                OURS,
+                lambda f: alike(f, "mean"),
             ),
         ),
         lambda found: found.error.T,
@@ -227,11 +206,12 @@ EXPERIMENTS = [
     Experiment(
         "sensitivity",
         "Sensitivity to members' errors",
-        "Section 3.12.5, by experiment. The test profiles of the main grid's four largest Gaussian "
-        "SVMs are spoiled in two ways. *Noise* adds normal noise with the level as its standard "
-        "deviation to every support. With *blunders*, on that share of the samples one member is "
-        "certain of a random class. Supports are then clipped and scaled to sum 1. The verdicts "
-        f"and the table are at level {JUDGED_LEVEL}.",
+        "Section 3.12.5, by experiment. The four Gaussian SVMs' probabilities for the test digits "
+        "are spoiled in two ways. *Noise* adds normal noise to each, with the level as its "
+        "standard deviation. With *blunders*, the level is the share of digits on which one "
+        "member is certain of a random class. The values are then clipped and scaled to sum 1. "
+        f"The verdicts and the table of test errors are at level {JUDGED_LEVEL}.",
+        DEFAULT_SEARCH,
         sensitivity,
         (
             Claim(

@@ -1,21 +1,19 @@
-"""Paired contrasts, and the rules that turn them into verdicts."""
+"""The rules that turn intervals into verdicts. Each claim puts some estimates in a range."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
-from scipy.stats import binom
 
-from gridcomb.analysis.paired import Paired
-from gridcomb.analysis.significance import LEVEL, holm
+from gridcomb.analysis.significance import LEVEL
+from results.intervals import Contrast, Median, stored_contrasts
 
 MARGIN = 0.1  # errors are alike within this share of the rival's
-STATISTICS = ["error", "rival_error", "gain", "low", "high", "p_value"]
-Pairs = Mapping[str, tuple[ArrayLike, ArrayLike]]
+LEAST_GAIN = 1e-12  # equal errors are no gain
+OUT_OF_REACH = 1000  # times the evidence
 
 
 class Verdict(StrEnum):
@@ -27,90 +25,126 @@ class Verdict(StrEnum):
 class Judged(NamedTuple):
     verdict: Verdict
     rule: str
-    evidence: str
+    evidence: list[str]
+    needed: str  # what would decide it, where it cannot be told
 
 
-def contrasts(**topics: Pairs) -> xr.DataArray:
-    """Each pair tells where one side and its rival are right, (..., sample).
+class Comparison(NamedTuple):
+    estimate: Contrast | Median
+    least: float
+    most: float
 
-    Leading axes are pooled, and a test sample counts as one piece of evidence across them.
-    """
-    rows = [_contrast(*map(np.asarray, pair)) for one in topics.values() for pair in one.values()]
-    coords = {
-        "contrast": [name for pairs in topics.values() for name in pairs],
-        "topic": ("contrast", [topic for topic, pairs in topics.items() for _ in pairs]),
-        "statistic": STATISTICS,
-    }
-    return xr.DataArray(rows, coords, ("contrast", "statistic"))
+    def inside(self, level: float) -> bool:
+        low, high = self.estimate.interval(level)
+        return bool(self.least <= low and high <= self.most)
 
+    def outside(self, level: float) -> bool:
+        low, high = self.estimate.interval(level)
+        return bool(high < self.least - LEAST_GAIN or low > self.most + LEAST_GAIN)
 
-def _contrast(right: np.ndarray, rival: np.ndarray) -> list[float]:
-    units = np.indices(right.shape)[-1]
-    paired = Paired.of_samples(right.ravel(), rival.ravel(), units.ravel())
-    gain = right.mean() - rival.mean()
-    return [1 - right.mean(), 1 - rival.mean(), gain, *paired.interval(), paired.p_value()]
+    @property
+    def agrees(self) -> bool:
+        return self.least <= self.estimate.value <= self.most
+
+    def growth(self, level: float) -> float:
+        """By what factor the evidence must grow until the interval crosses no end of the range.
+
+        An interval shrinks with the square root of the evidence, around the same estimate.
+        """
+        value, (low, high) = self.estimate.value, self.estimate.interval(level)
+        growth = 1.0
+        for end in self.least, self.most:
+            if np.isfinite(end) and low <= end <= high:
+                reach, gap = high - value if end > value else value - low, abs(end - value)
+                growth = max(growth, (reach / gap) ** 2 if gap > 2 * LEAST_GAIN else np.inf)
+        return growth
 
 
 def better(found: xr.Dataset, topic: str) -> Judged:
-    table = _table(found, topic)
-    shown = table.p_value < LEVEL
-    verdict = _verdict((shown & (table.gain > 0)).all(), (shown & (table.gain < 0)).any())
-    return Judged(verdict, "better", _in_words(table))
+    named = stored_contrasts(found, topic)
+    comparisons = [Comparison(one, LEAST_GAIN, np.inf) for one in named.values()]
+    return _judged(comparisons, "better", _gains(named), *_tested(named))
 
 
 def alike(found: xr.Dataset, topic: str) -> Judged:
-    table = _table(found, topic)
-    margin = MARGIN * table.rival_error
-    inside = (table.low >= -margin) & (table.high <= margin)
-    outside = ((table.low > margin) | (table.high < -margin)) & (table.p_value < LEVEL)
-    return Judged(_verdict(inside.all(), outside.any()), "alike", _in_words(table))
+    named = stored_contrasts(found, topic)
+    comparisons = [
+        Comparison(one, -MARGIN * one.rival_error, MARGIN * one.rival_error)
+        for one in named.values()
+    ]
+    return _judged(comparisons, "alike", _gains(named), *_tested(named))
 
 
-def within(samples: Mapping[str, ArrayLike], least: float, most: float = np.inf) -> Judged:
-    """Whether the median of each sample lies in a range, by the sign test's interval."""
-    inside, outside, words = [], [], []
-    for name, sample in samples.items():
-        values = np.sort(np.ravel(sample))
-        rank = int(binom.ppf(LEVEL / 2, len(values), 0.5))
-        low, high = (values[rank - 1], values[-rank]) if rank else (-np.inf, np.inf)
-        inside.append(least <= low and high <= most)
-        outside.append(high < least or low > most)
-        words.append(f"{name}: median {np.median(values):.3g} ({low:.3g} to {high:.3g})")
+def at_most_one(found: xr.Dataset, topic: str) -> Judged:
+    """Whether no more than one of many rules beats a rival."""
+    named = stored_contrasts(found, topic)
+    comparisons = [Comparison(one, -np.inf, -LEAST_GAIN) for one in named.values()]
+    ahead = sum(one.outside(LEVEL / len(named)) for one in comparisons)
+    behind = sum(one.inside(LEVEL) for one in comparisons)
+    lower = sum(one.value > 0 for one in named.values())
+    leaders = sorted(named, key=lambda name: named[name].error)[:2]
+    evidence = [
+        f"of {len(named)} rules, {lower} had a lower test error; {ahead} are shown to be better "
+        f"and {behind} to be worse",
+        *_gains({name: named[name] for name in leaders}),
+    ]
+    return _judged(comparisons, "at most one", evidence, *_tested(named), spared=1)
+
+
+def within(
+    values: Mapping[str, ArrayLike], least: float, most: float = np.inf, unit: str = "draws"
+) -> Judged:
+    """Whether the median of each array, (draw, ...), lies in a range."""
+    medians = {name: Median.of(one) for name, one in values.items()}
+    evidence = [
+        "{}: median {:.3g} ({:.3g} to {:.3g})".format(name, one.value, *one.interval(LEVEL))
+        for name, one in medians.items()
+    ]
     rule = f"within {least:g} to {most:g}" if most < np.inf else f"within {least:g} and up"
-    return Judged(_verdict(all(inside), any(outside)), rule, "; ".join(words))
+    comparisons = [Comparison(one, least, most) for one in medians.values()]
+    count = min(len(one.by_draw) for one in medians.values())
+    return _judged(comparisons, rule, evidence, count, unit)
 
 
-def at_most_one(gains: ArrayLike, p_values: ArrayLike) -> Judged:
-    """Whether no more than one of many contenders beats a rival."""
-    signs = np.sign(gains) * (holm(p_values) < LEVEL)
-    ahead, behind = int(np.sum(signs > 0)), int(np.sum(signs < 0))
-    words = (
-        f"rules shown to be better: {ahead} of {len(signs)}; rules shown to be worse: {behind}; "
-        f"rules with a lower test error, shown or not: {np.sum(np.greater(gains, 0))}"
-    )
-    return Judged(_verdict(behind >= len(signs) - 1, ahead > 1), "at most one", words)
+def _judged(
+    comparisons: Sequence[Comparison],
+    rule: str,
+    evidence: list[str],
+    count: float,
+    unit: str,
+    spared: int = 0,
+) -> Judged:
+    """A claim holds if all its comparisons do, but for `spared`. It rests on `count` of `unit`."""
+    # Holding takes all the comparisons, so more of them add no chance of a false "holds".
+    # Each is another chance of a false failure, which Bonferroni's correction takes back.
+    strict = LEVEL / len(comparisons)
+    if sum(not one.inside(LEVEL) for one in comparisons) <= spared:
+        return Judged(Verdict.HOLDS, rule, evidence, "")
+    if sum(one.outside(strict) for one in comparisons) > spared:
+        return Judged(Verdict.FAILS, rule, evidence, "")
+    against = sorted(one.growth(strict) for one in comparisons if not one.agrees)
+    if len(against) > spared:
+        growth = against[spared]
+    else:
+        agreeing = sorted(one.growth(LEVEL) for one in comparisons if one.agrees)
+        growth = agreeing[len(comparisons) - spared - 1]
+    needed = "out of reach: too near the limit"
+    if growth < OUT_OF_REACH:
+        amount = np.ceil(growth * count)
+        step = 10 ** max(np.floor(np.log10(amount)) - 1, 0)  # up to two figures
+        needed = f"about {np.ceil(amount / step) * step:,.0f} {unit}"
+    return Judged(Verdict.UNTOLD, rule, evidence, needed)
 
 
-def factor(values: ArrayLike, reference: ArrayLike) -> np.ndarray:
-    """How far apart, as a ratio from 1 up."""
-    return np.maximum(np.divide(values, reference), np.divide(reference, values))
+def _tested(named: Mapping[str, Contrast]) -> tuple[float, str]:
+    return min(one.samples for one in named.values()), "test samples"
 
 
-def _verdict(holds: bool, fails: bool) -> Verdict:
-    return Verdict.HOLDS if holds else Verdict.FAILS if fails else Verdict.UNTOLD
-
-
-def _table(found: xr.Dataset, topic: str) -> pd.DataFrame:
-    table = pd.DataFrame(found.paired.isel(contrast=found.topic.values == topic).to_pandas())
-    if table.empty:  # or every comparison would pass
-        raise KeyError(topic)
-    return table.assign(p_value=holm(table.p_value))
-
-
-def _in_words(table: pd.DataFrame) -> str:
-    return "; ".join(
-        f"{name}: {row.error:.2%} against {row.rival_error:.2%}, gain {100 * row.gain:+.2f} "
-        f"({100 * row.low:+.2f} to {100 * row.high:+.2f}), "
-        + (f"p = {row.p_value:.2g}" if row.p_value >= 1e-6 else "p < 1e-6")
-        for name, row in table.iterrows()
-    )
+def _gains(named: Mapping[str, Contrast]) -> list[str]:
+    return [
+        f"{name}: {one.error:.2%} against {one.rival_error:.2%}, "
+        + "gain {:+.3f} ({:+.3f} to {:+.3f})".format(
+            *100 * np.array([one.value, *one.interval(LEVEL)])
+        )
+        for name, one in named.items()
+    ]
