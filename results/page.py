@@ -40,9 +40,10 @@ validation digits alone. Seven draws test each digit once, and cheap experiments
 again for more. The training sizes are those that let everything run in about 20 minutes.
 
 **Searches.** Claims about the search for an SVM's sigma and C run it *as written* in the thesis: it
-counts validation errors, and takes any step that lowers the count. Other experiments use
-*gridcomb's default*, which has [a smoother score and more cautious
-steps](../docs/svm.md#the-thesiss-search). Each section names its search.
+counts validation errors, and takes any step that lowers the count. The thesis leaves the steps'
+sizes open, so those are ours. Other experiments use *gridcomb's default*, which has
+[a smoother score and more cautious steps](../docs/svm.md#the-thesiss-search). Each section names
+its search.
 
 **Intervals.** Brackets hold 95% intervals. A gain is in percentage points of test error, and its
 [interval](intervals.py) allows both for the luck of the test digits and for differences between
@@ -75,7 +76,7 @@ RUNNING = f"""\
 From a checkout:
 
 ```sh
-{COMMAND} --data MNIST_DIR           # run or resume everything, and write this page
+{COMMAND} --data MNIST_DIR           # run or resume all, and write this page
 {COMMAND} --data MNIST_DIR slant     # one experiment
 {COMMAND} --data MNIST_DIR --small   # a trial, written under runs/small
 {COMMAND} --page                     # only this page, from the stored results

@@ -241,7 +241,7 @@ EXPERIMENTS = [
     Experiment(
         "losses",
         "The search's score",
-        "The thesis's five scores take turns in guiding the search, on the projections. The first "
+        "The search on the projections runs with each of the thesis's five scores. The first "
         "two verdicts average over the sizes and compare with the hinge; the third is at the "
         "smaller size. Validation digits are plentiful at both.",
         AS_WRITTEN,

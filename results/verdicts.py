@@ -128,7 +128,7 @@ def _judged(
     else:
         agreeing = sorted(one.growth(LEVEL) for one in comparisons if one.agrees)
         growth = agreeing[len(comparisons) - spared - 1]
-    needed = "out of reach: too near the limit"
+    needed = f"over {OUT_OF_REACH:,} times the {unit}"
     if growth < OUT_OF_REACH:
         amount = np.ceil(growth * count)
         step = 10 ** max(np.floor(np.log10(amount)) - 1, 0)  # up to two figures

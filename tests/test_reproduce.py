@@ -127,7 +127,7 @@ def test_a_median_in_a_range(values, verdict):
         (better, [(45, 55)], "about 52,000 test samples"),
         (better, [(55, 45), (60, 40), (100, 40)], "about 52,000 test samples"),
         (at_most_one, [(49, 51), (45, 55), (40, 60)], "about 52,000 test samples"),
-        (better, [(50, 50)], "out of reach"),
+        (better, [(50, 50)], "over 1,000 times the test samples"),
     ],
 )
 def test_the_evidence_that_would_decide_a_claim(rule, counts, needed):
