@@ -118,10 +118,13 @@ def validating_type(
     refit: Callable[..., Classifier],
     options: Options,
     cost: Callable[[Any, Size], Cost],
+    version: int = 1,
 ) -> ClassifierType:
     """A type whose every fit, `validate(training, options, threads)`, gives validation outputs."""
     fit, finish = partial(_fit, validate, refit), partial(_finish, validate)
-    return ClassifierType(summary, fit, options, cost=cost, finish=finish, refit=refit)
+    return ClassifierType(
+        summary, fit, options, version=version, cost=cost, finish=finish, refit=refit
+    )
 
 
 def _fit(

@@ -16,7 +16,7 @@ from gridcomb.options import Options
 from gridcomb.packing import packable
 
 POOLINGS = 1.0, 0.5, 0.1
-PENALTIES = 0.003, 0.1, 0.5
+PENALTIES = 1e-6, 0.003, 0.1, 0.5  # the first sees small differences between columns that agree
 FREEDOM = 8  # the degrees of freedom of the tails
 SLOPES = 0.08, 3.0
 MOST_AXES = 200  # wider rows are reduced to their principal components
@@ -185,5 +185,5 @@ def _cost(options: DiscriminantOptions, size: Size) -> Cost:
 
 
 DISCRIMINANT = validating_type(
-    "regularised discriminant analysis", _validate, _refit, DiscriminantOptions(), _cost
+    "regularised discriminant analysis", _validate, _refit, DiscriminantOptions(), _cost, version=2
 )

@@ -1,7 +1,8 @@
-"""The distance of `knn` and `kernel-ridge`: the sum of the columns' absolute differences.
+"""Distances between rows.
 
-It suits tables better than Euclid's. Like a tree, it treats each column apart, and one large
-difference does not drown the others.
+`knn` and `kernel-ridge` sum the columns' absolute differences, which suits tables better than
+Euclid's distance. Like a tree, it treats each column apart, and one large difference does not
+drown the others. `rfm` rotates the rows, so it needs Euclid's.
 """
 
 from collections.abc import Callable
@@ -24,6 +25,16 @@ def manhattan(X: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """(row of X, stored row). Each sum has one order, whatever the batch."""
     require(X.shape[1:] == columns.shape[:1], "distances, width of the rows")
     return _manhattan(np.ascontiguousarray(X, np.float32), columns)
+
+
+def euclidean(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(row of X, stored row), in the precision of the arguments."""
+    centre = rows.mean(axis=0)  # far from the origin, the squares below would cancel
+    X, rows = X - centre, rows - centre
+    squares = X @ (-2 * rows.T)
+    squares += np.einsum("nd,nd->n", X, X)[:, None]
+    squares += np.einsum("nd,nd->n", rows, rows)
+    return np.sqrt(np.abs(squares, out=squares), out=squares)
 
 
 def in_tiles(function: Callable[[slice], np.ndarray], rows: int, stored: int) -> np.ndarray:

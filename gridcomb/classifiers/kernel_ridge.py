@@ -46,14 +46,14 @@ class KernelRidge(Classifier):
     slope: float = 1.0
 
     def profiles(self, X: np.ndarray) -> np.ndarray:
-        return softmax(self.slope * _logs(self.outputs(X)))
+        return softmax(self.slope * soft_logs(self.outputs(X)))
 
     @one_blas_thread()
     def outputs(self, X: np.ndarray) -> np.ndarray:
         coefficients = self.coefficients.astype(float)
 
         def tile(rows: slice) -> np.ndarray:
-            return _kernel(manhattan(X[rows], self.columns), self.reach) @ coefficients
+            return laplacian(manhattan(X[rows], self.columns), self.reach) @ coefficients
 
         return in_tiles(tile, len(X), len(coefficients)) + self.bias
 
@@ -71,14 +71,26 @@ class Setting(NamedTuple):
     penalty: float
 
 
-def _kernel(distances: np.ndarray, reach: float) -> np.ndarray:
+def laplacian(distances: np.ndarray, reach: float) -> np.ndarray:
     """In place. The floor keeps subnormal numbers, which are very slow, out of the solver."""
     distances *= np.float32(-1 / reach)
     return np.exp(np.maximum(distances, -30, out=distances), out=distances)
 
 
-def _logs(outputs: np.ndarray) -> np.ndarray:
+def soft_logs(outputs: np.ndarray) -> np.ndarray:
     return np.log(np.logaddexp(0, outputs / SOFTNESS) + 1e-12)
+
+
+def ridge_factor(kernel: np.ndarray, penalty: float, weights: np.ndarray) -> np.ndarray:
+    """Cholesky's lower factor of the weighted least-squares system. It overwrites `kernel`."""
+    with import_lock:
+        from scipy.linalg import cholesky
+
+    kernel += 1  # the bias
+    ridge = penalty / np.maximum(weights, 1e-9)
+    # Rounding must not leave the matrix indefinite, as it could where rows are copies.
+    kernel[np.diag_indices(len(kernel))] += np.maximum(ridge, 1e-6 * len(kernel))
+    return cholesky(kernel.T, lower=True, overwrite_a=True, check_finite=False)
 
 
 @one_blas_thread()
@@ -103,7 +115,7 @@ def _validate(training: Training, options: KernelRidgeOptions, threads: int) -> 
 
 def _calibrated(training: Training, setting: Setting) -> Validated:
     model, outputs = _fitted(training, setting)
-    slope = best_slope(logs := _logs(outputs), training, *SLOPES)
+    slope = best_slope(logs := soft_logs(outputs), training, *SLOPES)
     return Validated(replace(model, slope=slope), softmax(slope * logs))
 
 
@@ -137,15 +149,11 @@ def _solved(
 ) -> tuple[KernelRidge, np.ndarray | None]:
     """One block's model and, under folds, each row's output from a fit without its group."""
     with import_lock:
-        from scipy.linalg import cho_solve, cholesky, lapack
+        from scipy.linalg import cho_solve, lapack
 
     columns, targets = as_columns(training.X), np.eye(training.n_classes, dtype="f")[training.y]
-    kernel = _kernel(manhattan(training.X, columns), reach)
-    kernel += 1  # the bias
-    ridge = setting.penalty / np.maximum(training.row_weights(), 1e-9)
-    # Rounding must not leave the matrix indefinite, as it could where rows are copies.
-    kernel[np.diag_indices(len(kernel))] += np.maximum(ridge, 1e-6 * len(kernel))
-    factor = cholesky(kernel.T, lower=True, overwrite_a=True, check_finite=False)
+    kernel = laplacian(manhattan(training.X, columns), reach)
+    factor = ridge_factor(kernel, setting.penalty, training.row_weights())
     coefficients = np.ascontiguousarray(cho_solve((factor, True), targets, check_finite=False))
     model = KernelRidge(columns, coefficients, coefficients.sum(0, float), reach, *setting)
     if training.folds is None:

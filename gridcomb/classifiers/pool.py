@@ -15,6 +15,8 @@ def default_pool(rows: int, width: int, n_classes: int) -> list[str]:
         # These two keep every row, and measure each new one against all of them.
         "kernel-ridge": few_rows and rows * (width + n_classes) <= 5 * 10**6,
         "knn": few_rows and rows * width <= 5 * 10**6,
+        # It learns its distance from a few hundred rows, too few for very many columns.
+        "rfm": rows <= 10_000 and width <= 300 and n_classes <= 100,
         "logistic": rows * n_classes <= (10**6 if few_rows else 10**7),
         "discriminant": True,
         # On few rows, a network for each fold takes longer than all the others together.

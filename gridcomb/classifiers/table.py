@@ -17,6 +17,7 @@ from gridcomb.classifiers.kernel_ridge import KERNEL_RIDGE
 from gridcomb.classifiers.knn import KNN
 from gridcomb.classifiers.logistic import LOGISTIC
 from gridcomb.classifiers.mlp import MLP
+from gridcomb.classifiers.rfm import FEATURE_MACHINE
 from gridcomb.classifiers.svm.crammer_singer import CRAMMER_SINGER
 from gridcomb.classifiers.svm.low_rank import APPROXIMATE
 from gridcomb.classifiers.svm.steps import svm_type
@@ -45,6 +46,7 @@ CLASSIFIERS = {
     "discriminant": DISCRIMINANT,
     "knn": KNN,
     "kernel-ridge": KERNEL_RIDGE,
+    "rfm": FEATURE_MACHINE,
     "cascade": CASCADE,
 }
 

@@ -24,6 +24,11 @@ class Shrinking(Rounds):
     shrinkage: float = Field(default=8.0, ge=0, le=1e6)  # in samples
 
 
+class Caution(Rounds):
+    shrinkage: float = Field(default=100.0, ge=0, le=1e6)  # in samples
+    evidence: float = Field(default=5.0, gt=0, le=1e6)  # in samples; so much halves the shrinkage
+
+
 class Pruning(Rounds):
     keep: float = Field(default=0.5, gt=0, le=1)
 
@@ -61,12 +66,29 @@ def shrunk_selection(
 ) -> np.ndarray:
     """Few samples cannot tell good members apart, so uneven weights have a price."""
     loss, count = objective(profiles, y, metric, sample_weight), profiles.shape[MEMBER]
-    price = shrinkage * loss(np.zeros(count)).min() / len(y)
+    return _shrunk(loss, count, rounds, shrinkage / len(y))
 
-    def priced(picks: np.ndarray) -> np.ndarray:
-        return loss(picks) + price * (picks @ picks + 2 * picks + 1) / (picks.sum() + 1) ** 2
 
-    return _select(priced, np.ones(count, bool), rounds)
+def cautious_selection(
+    profiles: Profiles,
+    y: Labels,
+    rounds: int,
+    shrinkage: float,
+    evidence: float,
+    metric: Metric,
+    sample_weight: Weights = None,
+) -> np.ndarray:
+    """The more clearly selection beats the plain mean, the less its weights are shrunk.
+
+    No one shrinkage suits both members that are about as good, where the mean is hard to beat,
+    and a member that has found what the others missed. The lead is counted in samples' worth of
+    loss, as in a likelihood ratio; luck alone gives a few, however many samples there are.
+    """
+    loss, count = objective(profiles, y, metric, sample_weight), profiles.shape[MEMBER]
+    even = loss(np.r_[0, np.ones(count - 1)])[0]
+    least = _search(loss, np.ones(count, bool), rounds)[1]
+    lead = len(y) * max(even - least, 0) / (least + 1 / len(y))
+    return _shrunk(loss, count, rounds, shrinkage / (1 + lead / evidence) / len(y))
 
 
 def pruned_selection(
@@ -119,8 +141,22 @@ def non_negative_weights(
     return normalised(found if found.max() > EPS else np.ones(len(found)))
 
 
+def _shrunk(loss: Objective, count: int, rounds: int, share: float) -> np.ndarray:
+    """The sum of the squared weights costs this share of the best member's loss."""
+    price = share * loss(np.zeros(count)).min()
+
+    def priced(picks: np.ndarray) -> np.ndarray:
+        return loss(picks) + price * (picks @ picks + 2 * picks + 1) / (picks.sum() + 1) ** 2
+
+    return _select(priced, np.ones(count, bool), rounds)
+
+
 def _select(loss: Objective, allowed: np.ndarray, rounds: int) -> np.ndarray:
-    """Add the member that helps most, with replacement, and keep the best team on the way."""
+    return _search(loss, allowed, rounds)[0]
+
+
+def _search(loss: Objective, allowed: np.ndarray, rounds: int) -> tuple[np.ndarray, float]:
+    """Add the member that helps most, with replacement. The best team on the way, and its loss."""
     picks = np.zeros(len(allowed))
     best, least = picks, np.inf
     for size in range(1, rounds + 1):
@@ -129,7 +165,7 @@ def _select(loss: Objective, allowed: np.ndarray, rounds: int) -> np.ndarray:
         picks[member] += 1
         if losses[member] < least * (1 - EPS):
             best, least = picks / size, losses[member]
-    return best
+    return best, least
 
 
 _row = partial(
@@ -156,6 +192,13 @@ RULES = [
         fit=shrunk_selection,
         summary="Forward selection, with more even weights on few samples",
         options=Shrinking(),
+    ),
+    _row(
+        "cautious-selection",
+        fit=cautious_selection,
+        summary="Forward selection, near the mean unless it clearly beats the mean",
+        options=Caution(),
+        effort=work(0.002, values=12),
     ),
     _row(
         "pruned-selection",

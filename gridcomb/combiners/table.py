@@ -45,11 +45,11 @@ _FAMILIES = (
     pairwise,
 )
 # The first of these that is among the rules tried stands, unless another clearly beats it.
-PREFERRED = ("shrunk-selection", "greedy-selection", "mean")
+PREFERRED = ("cautious-selection", "shrunk-selection", "greedy-selection", "mean")
 DEFAULT_RULES = [
     *("vote", "mean", "geometric-mean", "max", "min", "median"),
     *("naive-bayes", "dt-euclidean", "linear-regression", "stack-logistic", "greedy-selection"),
-    *("shrunk-selection", "weighted-product"),
+    *("shrunk-selection", "weighted-product", "cautious-selection"),
 ]
 GROUPS = ("all", "thesis")
 RULES: dict[str, Rule] = {rule.name: rule for family in _FAMILIES for rule in family.RULES}

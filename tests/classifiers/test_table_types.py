@@ -23,6 +23,7 @@ from gridcomb.packing import pack, unpack
 from tests.classifiers.problems import blobs
 
 TYPES = ["forest", "extra-trees", "boosting", "logistic", "discriminant", "knn", "kernel-ridge"]
+TYPES += ["rfm"]
 
 
 def crossed(n=120, classes=3, spread=1.0):
@@ -175,6 +176,14 @@ def test_kernel_ridge_leaves_a_group_out_as_a_fit_without_it_would():
         assert outputs[held] == pytest.approx(reference.predict(K[held][:, ~held]), abs=1e-3)
 
 
+def test_discriminants_see_a_small_difference_between_columns_that_agree():
+    shared, small = np.random.default_rng(0).normal(size=(2, 200))
+    X = np.column_stack([shared, shared + 0.003 * small, shared]).astype(np.float32)
+    training = Training.crossed(X, (small > 0).astype(int), 2, 0, 5)
+    profiles = learner("discriminant").finish(training).profiles
+    assert np.mean(profiles.argmax(axis=1) == training.y) > 0.9
+
+
 def test_quadratic_discriminants_are_students_densities():
     training = crossed()
     X, model = training.X, learner("discriminant", pooling=0, penalty=1e-6).fit(training)
@@ -191,7 +200,7 @@ def test_the_default_pool_always_has_something_to_combine(rows, width, classes):
     assert len(set(pool)) == len(pool) >= 2 and set(pool) <= CLASSIFIERS.keys()
 
 
-@pytest.mark.parametrize("base", ["knn", "kernel-ridge", "discriminant", "logistic", "boosting"])
+@pytest.mark.parametrize("base", [base for base in TYPES if base not in ("forest", "extra-trees")])
 def test_the_outputs_of_equal_rows_do_not_give_their_labels_away(base):
     rng = np.random.default_rng(0)
     X, y = rng.integers(2, size=(400, 3)).astype(np.float32), rng.integers(2, size=400)

@@ -38,7 +38,7 @@ def test_the_table_has_the_thesis_s_rules_and_more():
         *("single-best", "weighted-vote", "trimmed-mean", "choquet", "gaussian-likelihood", "knn"),
         *("stack-logistic", "greedy-selection", "ola", "lca", "knora-e", "knora-u"),
         *("pruned-selection", "bagged-selection", "stack-non-negative", "weighted-product"),
-        "shrunk-selection",
+        *("shrunk-selection", "cautious-selection"),
     }
     assert set(rules_of("all")) - set(combiner_names()) == {"des-p", "meta-des", "stack-features"}
 

@@ -118,6 +118,29 @@ def test_shrinking_solves_the_ridge_problem(shrinkage):
     assert_allclose(found, best.x, atol=0.003)
 
 
+def test_caution_is_a_shrinkage_that_falls_with_the_lead_over_the_mean():
+    def brier(w):
+        return np.square(P.swapaxes(1, 2) @ w - TARGETS).sum(axis=1).mean()
+
+    n, least = len(Y), brier(weights("greedy-selection"))
+    lead = n * (brier(np.ones(3) / 3) - least) / (least + 1 / n)
+    expected = weights("shrunk-selection", shrinkage=100 / (1 + lead / 5))
+    assert_allclose(weights("cautious-selection"), expected)
+
+
+def test_caution_shares_the_weight_among_equals_but_follows_a_clear_leader():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=100)
+
+    def found(name, leads):
+        logits = (2 * y - 1)[:, None] * np.array(leads) + rng.normal(size=(100, 1))
+        p = 1 / (1 + np.exp(-logits - 0.5 * rng.normal(size=(100, 4))))
+        return combiner(name).fit(np.stack([1 - p, p], axis=2), y).state["fitted"]
+
+    assert found("cautious-selection", [0.5] * 4).min() > 0.15
+    assert found("cautious-selection", [4, 0.5, 0.5, 0.5])[0] > 0.95
+
+
 def test_pruning_leaves_the_worse_members_out():
     assert weights("greedy-selection")[0] > 0
     assert_allclose(weights("pruned-selection"), [0, *weights("greedy-selection", P[:, 1:])])
