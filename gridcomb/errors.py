@@ -19,7 +19,7 @@ class RunError(RuntimeError):
     """A run stopped for a cause outside its input. What it finished is stored."""
 
     @staticmethod
-    def resumable(cause: str) -> "RunError":
+    def resumable(cause: str) -> RunError:
         return RunError(f"{cause}. Finished work is kept; run again to resume.")
 
 

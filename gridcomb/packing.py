@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from gridcomb.errors import InputError
 
-Builder = TypeVar("Builder", bound=Callable[..., Any])
 _BUILDERS: dict[str, Callable[..., Any]] = {}
 _NAMES: dict[Any, str] = {}
 
 
-def packable(name: str) -> Callable[[Builder], Builder]:
+def packable[Builder: Callable[..., Any]](name: str) -> Callable[[Builder], Builder]:
     """Store a dataclass or an Options class under `name`. That and its fields are file format.
 
     The class may move or be renamed, and may gain fields that have defaults. For any other

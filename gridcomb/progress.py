@@ -103,7 +103,7 @@ class Progress:
     def __exit__(self, *error: object) -> None:
         self.stack.close()
 
-    def _bar(self) -> "RenderableType":
+    def _bar(self) -> RenderableType:
         from rich.console import Group
         from rich.progress_bar import ProgressBar
         from rich.table import Table

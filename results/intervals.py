@@ -24,7 +24,7 @@ class Contrast(NamedTuple):
     samples: float  # distinct ones
 
     @classmethod
-    def of(cls, right: np.ndarray, rival: np.ndarray, samples: np.ndarray) -> "Contrast":
+    def of(cls, right: np.ndarray, rival: np.ndarray, samples: np.ndarray) -> Contrast:
         """From where each side is right, (draw, ..., place), and the `samples`, (draw, place).
 
         The variance is clustered by sample and by draw (Cameron, Gelbach and Miller's two ways).
@@ -54,7 +54,7 @@ class Median(NamedTuple):
     by_draw: np.ndarray  # sorted
 
     @classmethod
-    def of(cls, values: ArrayLike) -> "Median":
+    def of(cls, values: ArrayLike) -> Median:
         """From (draw, ...)."""
         array = np.asarray(values)
         return cls(np.sort(np.median(array.reshape(len(array), -1), axis=1)))

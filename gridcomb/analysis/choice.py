@@ -25,7 +25,7 @@ class Choice(NamedTuple):
     selection_loss: float
 
 
-def chosen(results: "xr.Dataset", among: Sequence[str] = CHOICES) -> "xr.Dataset":
+def chosen(results: xr.Dataset, among: Sequence[str] = CHOICES) -> xr.Dataset:
     """The results of the cell with the lowest `selection_loss` along the dimensions `among`.
 
     Those dimensions become coordinates that name the choice. A tie goes to the first listed;
@@ -45,7 +45,7 @@ def chosen(results: "xr.Dataset", among: Sequence[str] = CHOICES) -> "xr.Dataset
     return results.drop_dims("inputs", errors="ignore").isel(choice)
 
 
-def recommended(results: "xr.Dataset", of: str | None = None) -> tuple[str, dict[str, Any]]:
+def recommended(results: xr.Dataset, of: str | None = None) -> tuple[str, dict[str, Any]]:
     """Which of `MODELS` to use, and its cell, at the `leading_size`.
 
     The terminal, the report and `export` all ask here.
@@ -57,7 +57,7 @@ def recommended(results: "xr.Dataset", of: str | None = None) -> tuple[str, dict
     return (kind := preferred(found)), found[kind].cell
 
 
-def leading_size(results: "xr.Dataset", of: str | None = None) -> int:
+def leading_size(results: xr.Dataset, of: str | None = None) -> int:
     """The place of the largest size that has a combination, or failing that, any model."""
     for kind in MODELS if of is None else [of]:
         known = np.isfinite(values_of(results, f"{prefix_of(kind)}validation_score"))
@@ -70,7 +70,7 @@ def preferred(found: dict[str, Choice]) -> str:
     return [*found][int(best([one.selection_loss for one in found.values()]))]
 
 
-def choices(results: "xr.Dataset", size: int, kinds: Sequence[str] = MODELS) -> dict[str, Choice]:
+def choices(results: xr.Dataset, size: int, kinds: Sequence[str] = MODELS) -> dict[str, Choice]:
     """At the size in this place, the model of each kind that does best over the repeats."""
     metric, found = METRICS[results.attrs["metric"]], {}
     for kind in kinds:
@@ -95,7 +95,7 @@ def choices(results: "xr.Dataset", size: int, kinds: Sequence[str] = MODELS) -> 
     return found
 
 
-def _distinct_joints(results: "xr.Dataset", size: int) -> np.ndarray:
+def _distinct_joints(results: xr.Dataset, size: int) -> np.ndarray:
     """Not a member over again, nor a pool's, which is that of one of its types."""
     pools, rows = json.loads(results.attrs["pools"]), results.classifier.values.tolist()
     own = [len(pools[row]) == 1 or not set(pools[row]) <= set(rows) for row in rows]
@@ -107,12 +107,12 @@ def prefix_of(kind: str) -> str:
     return "" if kind == "combination" else f"{kind}_"
 
 
-def values_of(results: "xr.Dataset", name: str) -> np.ndarray:
+def values_of(results: xr.Dataset, name: str) -> np.ndarray:
     """With the axes in the order of `CELL`."""
     variable = results.variables[name]
     return variable.transpose(*(dim for dim in CELL if dim in variable.dims), ...).values
 
 
-def _cell(results: "xr.Dataset", place: tuple[Any, ...]) -> dict[str, Any]:
+def _cell(results: xr.Dataset, place: tuple[Any, ...]) -> dict[str, Any]:
     pairs = zip(CELL, (*place, 0, 0, 0), strict=False)
     return {dim: results.variables[dim].values.tolist()[k] for dim, k in pairs}

@@ -18,7 +18,7 @@ def rare_classes(samples: np.ndarray) -> np.ndarray:
     return (samples > 0) & (RARE * samples < samples.max(initial=0))
 
 
-def imbalance_text(at: "xr.Dataset") -> str:
+def imbalance_text(at: xr.Dataset) -> str:
     """Empty unless a class is rare. `at` is one size of what `recommend` gives."""
     if not (rare := rare_classes(at.class_samples.values)).any():
         return ""

@@ -52,7 +52,7 @@ def calibration_of(probabilities: xr.DataArray) -> xr.Dataset:
     table = pd.DataFrame({"predicted": p, "observed": true})
     bins = table.groupby(np.minimum(p * BINS, BINS - 1).astype(int))
     table = bins.mean().assign(samples=bins.size()).rename_axis("bin")
-    table[["low", "high"]] = list(map(wilson, table.observed, table.samples))
+    table[["low", "high"]] = list(map(wilson, table.observed, table.samples, strict=True))
     return described(
         table.to_xarray().assign_attrs(attributes),
         predicted="mean probability given",

@@ -46,7 +46,7 @@ def holm(p_values: ArrayLike) -> np.ndarray:
     return np.take_along_axis(np.minimum(adjusted, 1), order.argsort(axis=-1), -1)
 
 
-def corrected(source: "ResultsOrRun") -> "xr.Dataset":
+def corrected(source: ResultsOrRun) -> xr.Dataset:
     """Every cell's paired tests, with Holm's correction within a repeat, classifier and size.
 
     A fixed rule is the same at every combiner size, and so counts as one test.
@@ -57,7 +57,7 @@ def corrected(source: "ResultsOrRun") -> "xr.Dataset":
     tests = results[["p_value", "joint_p_value"]].transpose(*CELL)
     own = results.trained | (results.combiner_size == results.combiner_size[0])
 
-    def adjust(p: "xr.DataArray") -> "xr.DataArray":
+    def adjust(p: xr.DataArray) -> xr.DataArray:
         values = p.where(own).values
         families = values.reshape(*values.shape[: -len(CHOICES)], -1)
         p = p.copy(data=holm(families).reshape(values.shape))

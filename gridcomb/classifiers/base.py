@@ -76,7 +76,7 @@ class Step:
     function: Callable[..., Any]
     cost: Cost
     arguments: tuple[Any, ...] = ()
-    needs: tuple["Step", ...] = ()
+    needs: tuple[Step, ...] = ()
     head: tuple[int, int] | None = None  # it takes only so many training and validation rows
 
 

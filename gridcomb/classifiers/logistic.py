@@ -78,7 +78,7 @@ class _Path:
         weights, bias = np.zeros((task.n_classes, task.X.shape[1])), np.full(task.n_classes, ABSENT)
         bias[present] = 0
         if len(present) > 1:
-            self.estimator.C = C
+            self.estimator.alpha = 1 / C
             self.estimator.fit(task.X, task.y, task.row_weights())
             fitted = present[-len(self.estimator.coef_) :]  # two classes have one logit
             weights[fitted], bias[fitted] = self.estimator.coef_, self.estimator.intercept_

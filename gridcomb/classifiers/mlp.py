@@ -108,7 +108,7 @@ def _refit(training: Training, options: MLPOptions, network: Network, threads: i
 
 
 def _in_span(
-    train: Callable[["_Descent", Training], Network], training: Training, options: MLPOptions
+    train: Callable[[_Descent, Training], Network], training: Training, options: MLPOptions
 ) -> Network:
     """Gradients never leave the span of the rows, so few wide rows need few coordinates."""
     rows, width = len(training.y), training.X.shape[1]
@@ -124,7 +124,7 @@ def _in_span(
     return replace(network, hidden_weights=X.T @ by_row)
 
 
-def _stopped_early(descent: "_Descent", training: Training) -> Network:
+def _stopped_early(descent: _Descent, training: Training) -> Network:
     judged = training.X_val, training.y_val, training.weights_val
     if not len(training.y_val):
         judged = training.X, training.y, training.weights

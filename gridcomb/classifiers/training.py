@@ -101,7 +101,7 @@ class Training:
         some = replace(self, **{name: take(getattr(self, name), rows) for name in by_row})
         return some if self.folds is None else some._judged_by(some)
 
-    def _judged_by(self, other: "Training") -> Self:
+    def _judged_by(self, other: Training) -> Self:
         return replace(self, X_val=other.X, y_val=other.y, weights_val=other.weights)
 
     def with_validation(self) -> Self:

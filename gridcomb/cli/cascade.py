@@ -79,7 +79,7 @@ def _check_figure(figure: Path, model: Path | None) -> None:
         raise InputError(f"--figure {figure}: that is the model's file")
 
 
-def _print(found: "CheapestCascade") -> None:
+def _print(found: CheapestCascade) -> None:
     from gridcomb.analysis.text import Scale, listed
     from gridcomb.text import printable
     from gridcomb.words import counted

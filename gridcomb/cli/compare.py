@@ -92,7 +92,7 @@ def compare(
         _draw(found, diagram)
 
 
-def _read_table(path: Path) -> "pd.DataFrame":
+def _read_table(path: Path) -> pd.DataFrame:
     """Read as any data file is. The first row names the methods."""
     import pandas as pd
 
@@ -113,7 +113,7 @@ def _read_table(path: Path) -> "pd.DataFrame":
     return frame.set_axis(index).set_axis(table.names[int(named) :], axis=1)
 
 
-def _draw(found: "xr.Dataset", path: Path) -> None:
+def _draw(found: xr.Dataset, path: Path) -> None:
     from gridcomb.analysis.comparison.figures import plot_critical_difference
 
     try:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 LISTED = 8  # members or classes
 
 
-def validation_notes(trained: "Trained") -> Iterator[str]:
+def validation_notes(trained: Trained) -> Iterator[str]:
     """What was chosen, and how it did on rows that it had not learnt from."""
     from gridcomb.analysis.imbalance import rare_classes
 
@@ -71,7 +71,7 @@ def _figure(metric: Metric, score: float) -> str:
     return f"{score:.2%}" if metric.percent else f"{score:.4g}"
 
 
-def notes_on_test(trained: "Trained", samples: Samples) -> Iterator[str]:
+def notes_on_test(trained: Trained, samples: Samples) -> Iterator[str]:
     model, metric = trained.model, trained.design.metric
     (tally := Tally(model)).add(verdict := model.judge(samples))
     yield f"On the test set: {tally}"

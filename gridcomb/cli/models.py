@@ -205,7 +205,7 @@ def _say(lines: Iterable[str]) -> None:
         note(line)
 
 
-def _workers(threads: int | None) -> "Workers":
+def _workers(threads: int | None) -> Workers:
     from joblib import cpu_count
 
     from gridcomb.models.fitting import Workers
@@ -213,7 +213,7 @@ def _workers(threads: int | None) -> "Workers":
     return Workers(threads or cpu_count(), shown=True)
 
 
-def _write(model: "Model", path: Path, what: str) -> None:
+def _write(model: Model, path: Path, what: str) -> None:
     from gridcomb.models.file import save_model
 
     save_model(model, path)

@@ -181,7 +181,7 @@ def clean(
     print(f"{'Would remove' if dry_run else 'Removed'} {count:,} artifacts, {size_text(size)}.")
 
 
-def _grid(source: str, given: dict[str, Any]) -> tuple["Grid | Suite", bool]:
+def _grid(source: str, given: dict[str, Any]) -> tuple[Grid | Suite, bool]:
     """The grid, and whether it was made up for a data file."""
     from gridcomb.errors import InputError
     from gridcomb.grid.spec import Grid, is_data
@@ -196,7 +196,7 @@ def _grid(source: str, given: dict[str, Any]) -> tuple["Grid | Suite", bool]:
     return Suite.of(source) or Grid.of(source), False
 
 
-def _finish(folder: str, results: "xr.Dataset", kept: bool = True) -> None:
+def _finish(folder: str, results: xr.Dataset, kept: bool = True) -> None:
     from gridcomb.cli.gain_table import print_gain
 
     print_gain(folder, results, kept=kept)

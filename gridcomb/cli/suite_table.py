@@ -88,7 +88,7 @@ def _print_frame(frame: pd.DataFrame, decimals: int) -> None:
         digits = 2 if title.startswith("P(") else places.get(title, decimals)
         return BLANK if np.isnan(value) else f"{round(value, digits) or 0:.{digits}f}"
 
-    rows = [[*map(text, frame.columns, row)] for row in frame.itertuples(index=False)]
+    rows = [[*map(text, frame.columns, row, strict=True)] for row in frame.itertuples(index=False)]
     align = "".join(">" if kind.kind in "if" else "<" for kind in frame.dtypes)
     print_table([list(frame.columns), *rows], align)
     print()

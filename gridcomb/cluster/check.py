@@ -20,7 +20,7 @@ LISTED = 3
 
 @contextmanager
 def checked(
-    client: "Client", stores: Sequence[Store], function: Callable[..., Any]
+    client: Client, stores: Sequence[Store], function: Callable[..., Any]
 ) -> Iterator[dict[Store, Callable[..., Any]]]:
     """Check the workers that are there.
 

@@ -98,7 +98,7 @@ class Remote(Started):
             with socket.socket() as probe:
                 probe.bind((host or socket.gethostname(), 0))
                 address: str = probe.getsockname()[0]
-        except (OSError, TypeError):
+        except OSError, TypeError:
             address = "0.0.0.0"
         if address == "0.0.0.0" or (not host and address.startswith("127.")):
             raise ValueError("give the name or IPv4 address at which workers reach this machine")
@@ -177,5 +177,5 @@ def _address_in(path: Path) -> Any:
             return json.loads(file.read(MAX_FILE_BYTES))["address"]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         raise InputError(f"{path}: neither a Dask scheduler file nor named *.toml") from None

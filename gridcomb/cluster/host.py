@@ -39,7 +39,7 @@ ENVIRONMENT = {
 }
 
 
-def dask_setup(worker: "Worker") -> None:
+def dask_setup(worker: Worker) -> None:
     """Dask calls this in each worker as it starts."""
     from gridcomb.jit import on_compiling
 

@@ -102,7 +102,7 @@ def _call(command: str, text: str = "") -> tuple[int, str, str]:
     return process.returncode, output, errors
 
 
-def _spawn(command: list[str], output: int) -> "subprocess.Popen[str]":
+def _spawn(command: list[str], output: int) -> subprocess.Popen[str]:
     filters = "SQUEUE_", "SCANCEL_"  # a user's defaults would hide our jobs from both commands
     options: dict[str, Any] = {
         "env": {key: value for key, value in os.environ.items() if not key.startswith(filters)},

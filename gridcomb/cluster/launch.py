@@ -44,7 +44,7 @@ class Work(NamedTuple):
 class Workers:
     """A client, and the care that its cluster needs while work goes on."""
 
-    def __init__(self, client: "Client", cluster: Cluster, pool: Pool | None = None) -> None:
+    def __init__(self, client: Client, cluster: Cluster, pool: Pool | None = None) -> None:
         self.client, self.cluster, self.wait, self.pool = client, cluster, cluster.wait, pool
         self.last_seen, self.noted = time.monotonic(), False
 
@@ -90,7 +90,7 @@ Launch = Callable[[Work], AbstractContextManager[Workers]]
 
 
 def launcher(
-    client: "Client | None", workers: int | None, cluster: str | os.PathLike[str] | None
+    client: Client | None, workers: int | None, cluster: str | os.PathLike[str] | None
 ) -> Launch:
     """Check where a run is to compute."""
     if workers is not None and (not isinstance(workers, int) or workers < 1):
@@ -174,7 +174,7 @@ def launched(cluster: Cluster, work: Work, early: Sequence[Host] = ()) -> Iterat
         yield workers
 
 
-async def _thread_worker(address: str, threads: int | None) -> "Worker":
+async def _thread_worker(address: str, threads: int | None) -> Worker:
     import dask
     from distributed import Worker
 
@@ -202,7 +202,7 @@ def _hosts(cluster: Started, work: Work) -> list[Host]:
     return hosts
 
 
-def _scheduler(stack: ExitStack, cluster: Started) -> tuple["SpecCluster", dict[str, str] | None]:
+def _scheduler(stack: ExitStack, cluster: Started) -> tuple[SpecCluster, dict[str, str] | None]:
     """A scheduler in this process, and the credentials that its workers need."""
     import dask
     from distributed import Scheduler, Security, SpecCluster
@@ -234,7 +234,7 @@ def _scheduler(stack: ExitStack, cluster: Started) -> tuple["SpecCluster", dict[
     return started, {key: getattr(security, key) for key in keys} if secure else None
 
 
-def _connect(stack: ExitStack, cluster: Existing) -> "Client":
+def _connect(stack: ExitStack, cluster: Existing) -> Client:
     from distributed import Security
     from distributed.utils import silence_logging_cmgr
 
@@ -249,7 +249,7 @@ def _connect(stack: ExitStack, cluster: Existing) -> "Client":
         raise RunError(f"cannot reach a scheduler at {cluster.address}: {error}") from None
 
 
-def _client(stack: ExitStack, scheduler: Any, **options: Any) -> "Client":
+def _client(stack: ExitStack, scheduler: Any, **options: Any) -> Client:
     from distributed import Client
 
     client = Client(scheduler, set_as_default=False, **options)

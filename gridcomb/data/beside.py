@@ -45,7 +45,7 @@ def _one_array(values: np.ndarray | dict[str, np.ndarray], where: str, name: Any
     return found
 
 
-def _from_table(table: "Table", column: int | str | None, kind: str) -> Part:
+def _from_table(table: Table, column: int | str | None, kind: str) -> Part:
     from gridcomb.data.identifiers import id_column, non_features
     from gridcomb.data.label_column import choose_label, labels_in
     from gridcomb.data.roles import with_ids

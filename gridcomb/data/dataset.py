@@ -32,7 +32,7 @@ class Columns:
     categories: list[np.ndarray] = field(default_factory=list)  # of each of them, by code
 
     @classmethod
-    def plain(cls, width: int, base: int = 1) -> "Columns":
+    def plain(cls, width: int, base: int = 1) -> Columns:
         return cls(width, np.arange(width), base=base)
 
     @property
@@ -101,7 +101,7 @@ class Layout:
             within("an image", pixels=self.image_shape[0] * self.image_shape[1])
             self.ink.check()
 
-    def blank(self) -> "Samples":
+    def blank(self) -> Samples:
         """One sample of zeros."""
         images = None if self.image_shape is None else np.zeros((1, *self.image_shape), np.uint8)
         columns = self.views or {name: self.sources[name].features for name in self.tables}

@@ -33,7 +33,7 @@ _MEASURES = set(
 )
 
 
-def non_features(table: "Table", among: Iterable[int] | None = None) -> dict[int, str]:
+def non_features(table: Table, among: Iterable[int] | None = None) -> dict[int, str]:
     """The columns that are no features, each with what it is instead."""
     found = {}
     for i in range(table.width) if among is None else sorted(among):
@@ -53,7 +53,7 @@ def non_features(table: "Table", among: Iterable[int] | None = None) -> dict[int
     return {i: what for i, what in found.items() if what}
 
 
-def id_column(table: "Table", left_out: dict[int, str] | None = None) -> int | None:
+def id_column(table: Table, left_out: dict[int, str] | None = None) -> int | None:
     """The column that best tells the rows apart, if any does."""
     left_out = non_features(table) if left_out is None else left_out
 
@@ -79,7 +79,7 @@ def has_non_features(matrix: np.ndarray) -> bool:
     return 0 < sum(map(bool, found)) < width
 
 
-def _is_short(cells: "Cells") -> bool:
+def _is_short(cells: Cells) -> bool:
     return cells.distinct[1].dtype != object or (
         max(map(len, map(str, cells.distinct[1]))) <= _LONGEST_ID
     )
@@ -108,7 +108,7 @@ def _names_subjects(words: list[str], distinct: int) -> bool:
     return bool(rest) and rest <= _SUBJECTS and words[0] in rest and distinct > _MANY
 
 
-def _of_words(cells: "Cells", words: list[str]) -> str:
+def _of_words(cells: Cells, words: list[str]) -> str:
     texts = cells.sample
     once = np.count_nonzero(cells.counts == 1)
     spaces = sum(text.count(" ") for text in texts) / len(texts)

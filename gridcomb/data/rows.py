@@ -31,7 +31,7 @@ class Rows(NamedTuple):
         found = [*(part.ids for part in parts), *(part.lines for part in parts)]
         return next((ids for ids in found if ids is not None), None)
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray) -> Rows:
         labels, groups = (None if v is None else v[rows] for v in (self.labels, self.groups))
         parts = {name: part.take(rows) for name, part in self.parts.items()}
         splits = None if self.splits is None else self.splits[:, rows]

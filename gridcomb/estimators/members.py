@@ -41,7 +41,7 @@ class NamedMember(NamedTuple):
         with about(f"member {self.name!r}"):
             weight_keywords(self.estimator, None if self.frozen else weights)
 
-    def fitted(self, X: Any, y: np.ndarray, weights: np.ndarray | None) -> "NamedMember":
+    def fitted(self, X: Any, y: np.ndarray, weights: np.ndarray | None) -> NamedMember:
         if self.frozen:
             return self
         estimator = clone(self.estimator)

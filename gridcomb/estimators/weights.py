@@ -18,7 +18,7 @@ class Distinct(NamedTuple):
 def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
     try:
         weights = np.asarray(1.0 if sample_weight is None else sample_weight, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("sample_weight must hold numbers") from None
     if weights.shape not in ((), (rows,)):
         raise InputError(f"sample_weight has the shape {weights.shape}, but X has {rows} rows")

@@ -51,7 +51,7 @@ def combine(
     out: Place | None = None,
     workers: int | None = None,
     progress: bool | None = None,
-) -> "xr.Dataset":
+) -> xr.Dataset:
     """The same results as `run` gives, from the outputs of models that you bring.
 
     `validation` and `test` are each an array (sample, member, class); or a table for each member,

@@ -37,7 +37,7 @@ class _Killed(NamedTuple):
     suspect: str  # the key of this task, or of one before it, that dying workers held
 
 
-Attempts = Generator[tuple[Task, Failure | _Killed | None], None, None]
+Attempts = Generator[tuple[Task, Failure | _Killed | None]]
 
 
 def perform(
@@ -77,8 +77,8 @@ def _inherited(upstream: Sequence[Failure | None]) -> Failure | None:
 
 
 def execute(
-    workers: "Workers", work: Mapping[Store, Sequence[Task]], own_code: list[Any], shown: bool
-) -> Generator[tuple[Store, Task, Failure | None], None, None]:
+    workers: Workers, work: Mapping[Store, Sequence[Task]], own_code: list[Any], shown: bool
+) -> Generator[tuple[Store, Task, Failure | None]]:
     """Run the tasks of all the stores together, and give each outcome as it comes."""
     origins, tasks, steps = {}, [], {}
     for store, own in work.items():
@@ -111,7 +111,7 @@ def execute(
                 yield *origins[task.key], outcome
 
 
-def _attempts(workers: "Workers", tasks: Sequence[Task], calls: dict[str, Any]) -> Attempts:
+def _attempts(workers: Workers, tasks: Sequence[Task], calls: dict[str, Any]) -> Attempts:
     """How each attempt at a task ends. Only a `_Killed` one is followed by another.
 
     Dask blames a worker's death on every task that it held. So those are tried again one at a
@@ -138,7 +138,7 @@ def _attempts(workers: "Workers", tasks: Sequence[Task], calls: dict[str, Any]) 
                 yield task, outcome
 
 
-def _graph(workers: "Workers", tasks: Sequence[Task], calls: dict[str, Any]) -> Attempts:
+def _graph(workers: Workers, tasks: Sequence[Task], calls: dict[str, Any]) -> Attempts:
     futures = submit(workers.client, tasks, calls, workers.cores) if tasks else []
     task_of = {future.key: task for future, task in zip(futures, tasks, strict=True)}
     ended: SimpleQueue[Future] = SimpleQueue()
@@ -166,7 +166,7 @@ def _graph(workers: "Workers", tasks: Sequence[Task], calls: dict[str, Any]) -> 
             future.release()
 
 
-def _outcome(future: "Future", task_of: dict[Any, Task]) -> Failure | _Killed | None:
+def _outcome(future: Future, task_of: dict[Any, Task]) -> Failure | _Killed | None:
     from distributed import KilledWorker
 
     if future.status == "finished" and future.type is NoneType:  # no need to ask the worker

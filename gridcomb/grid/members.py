@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from gridcomb.classifiers.distorting import check_distortions
 from gridcomb.classifiers.table import CLASSIFIERS, Learner, learner
@@ -20,10 +20,8 @@ from gridcomb.features.sets import (
 from gridcomb.grid.spec import Grid, Variants
 from gridcomb.store.keys import fingerprint
 
-T = TypeVar("T")
 
-
-def _variant(kind: str, name: str, variants: Variants, build: Callable[..., T]) -> T:
+def _variant[T](kind: str, name: str, variants: Variants, build: Callable[..., T]) -> T:
     settings = dict(variants.get(name, {}))
     with about(f"{kind}.{name}" if name in variants else f"grid.{kind}"):
         if set(name) & set("+#"):

@@ -38,7 +38,7 @@ logger = logging.getLogger("gridcomb")
 def run(
     grid: GridSource,
     out: Place | None = None,
-    client: "Client | None" = None,
+    client: Client | None = None,
     *,
     data: Place | None = None,
     workers: int | None = None,
@@ -46,7 +46,7 @@ def run(
     progress: bool | None = None,
     metric: str | None = None,
     costs: Any = None,
-) -> "xr.Dataset":
+) -> xr.Dataset:
     """Run a grid or a suite, or resume it, and return its results.
 
     Parameters
@@ -93,7 +93,7 @@ def save_grid(grid: Grid, plan: Plan, store: Store) -> str:
 
 def run_suite(
     store: Store, index: SuiteIndex, plans: dict[Store, Plan], launch: Launch, progress: bool
-) -> "xr.Dataset":
+) -> xr.Dataset:
     index.write(store)
     refusals = sum(bool(entry.refusal) for entry in index.sets.values())
     saved = current_results(store, index.recipe)
@@ -115,11 +115,11 @@ def _whole(run: tuple[Store, Plan]) -> bool:
     return RESULTS in store.names() and plan.pending(store.survey()) == ([], [])
 
 
-def run_plan(plan: Plan, store: Store, launch: Launch, progress: bool) -> "xr.Dataset":
+def run_plan(plan: Plan, store: Store, launch: Launch, progress: bool) -> xr.Dataset:
     return run_plans({store: plan}, launch, progress)[0]
 
 
-def run_plans(plans: Mapping[Store, Plan], launch: Launch, progress: bool) -> list["xr.Dataset"]:
+def run_plans(plans: Mapping[Store, Plan], launch: Launch, progress: bool) -> list[xr.Dataset]:
     """Compute what the stores lack, as one graph, and give the results of each."""
     runs = {store: _Run(plan, store) for store, plan in plans.items()}
     own_code = [code for plan in plans.values() for code in plan.own_code]
@@ -154,7 +154,7 @@ def _work(plans: Mapping[Store, Plan], work: Mapping[Store, Sequence[Task]]) -> 
 class _Run:
     """What has become of one plan's tasks."""
 
-    results: "xr.Dataset"
+    results: xr.Dataset
 
     def __init__(self, plan: Plan, store: Store) -> None:
         plan.index.write(store)
@@ -183,7 +183,7 @@ class _Run:
         self.results = results
         return not results.attrs["missing"]
 
-    def save(self) -> "xr.Dataset":
+    def save(self) -> xr.Dataset:
         fits = {
             self.plan.fitted_by.get(key, key) for key in self.plan.fits() - self.plan.given.keys()
         }

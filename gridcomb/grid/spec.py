@@ -97,7 +97,7 @@ class Grid(Options):
         return name
 
     @classmethod
-    def of(cls, source: "GridSource") -> Self:
+    def of(cls, source: GridSource) -> Self:
         """From a Grid, a dict, a TOML file, or the name of a shipped grid."""
         if isinstance(source, cls):
             return source.at(source.folder)

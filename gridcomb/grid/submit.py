@@ -63,8 +63,8 @@ def _by_value(own_code: list[Any]) -> Iterator[None]:
 
 
 def submit(
-    client: "Client", tasks: Sequence[Task], calls: dict[str, tuple[Any, ...]], cores: int
-) -> list["Future"]:
+    client: Client, tasks: Sequence[Task], calls: dict[str, tuple[Any, ...]], cores: int
+) -> list[Future]:
     """A future for each task. Its call also gets the outcomes of the tasks that it needs."""
     from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
     from dask.task_spec import Task as Node

@@ -51,7 +51,7 @@ class Suite:
             name = Grid.parse(values | {"data": shared | data}).name
         return cls(name, grids)
 
-    def with_metric(self, metric: str | None, costs: Any) -> "Suite":
+    def with_metric(self, metric: str | None, costs: Any) -> Suite:
         return Suite(
             self.name, {n: grid.with_metric(metric, costs) for n, grid in self.grids.items()}
         )

@@ -219,7 +219,7 @@ def _matrix(costs: Any, classes: np.ndarray) -> np.ndarray:
                 matrix[place(true)] *= float(given)
     except InputError:
         raise
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"costs: expected numbers, not {costs!r:.60}") from None
     if matrix.shape != (len(classes),) * 2 or not np.isfinite(matrix).all():
         raise InputError(

@@ -27,7 +27,7 @@ class Judges(NamedTuple):
     @classmethod
     def of(
         cls, y: np.ndarray, groups: np.ndarray | None, weights: np.ndarray | None = None
-    ) -> "Judges":
+    ) -> Judges:
         """Metrics know no weights, so a row is repeated, and its copies are one group."""
         rows = weighted_rows(y, weights)
         return cls(

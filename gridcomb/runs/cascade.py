@@ -43,8 +43,8 @@ class CheapestCascade:
     """Costs are operations for a sample, and scores are in `metric`."""
 
     model: Model
-    stages: "pd.DataFrame"  # the model's: classifier, gate, cost, and the share that each decides
-    curve: "pd.DataFrame"  # single classifiers and cascades, by rising cost
+    stages: pd.DataFrame  # the model's: classifier, gate, cost, and the share that each decides
+    curve: pd.DataFrame  # single classifiers and cascades, by rising cost
     metric: Metric
     margin: float
     train_size: int
@@ -175,7 +175,7 @@ def _member(
     return Member(list(raw), RawInputs([], views=views), cascade), raw
 
 
-def _stage_table(stages: Sequence[_Candidate], chosen: Found, costs: np.ndarray) -> "pd.DataFrame":
+def _stage_table(stages: Sequence[_Candidate], chosen: Found, costs: np.ndarray) -> pd.DataFrame:
     import pandas as pd
 
     table = {"classifier": [one.name for one in stages], "gate": [*chosen.gates, 0], "cost": costs}
@@ -187,7 +187,7 @@ def _stage_table(stages: Sequence[_Candidate], chosen: Found, costs: np.ndarray)
 
 def _curve(
     candidates: Sequence[_Candidate], search: Search, margins: dict[Found, float], chosen: Found
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Every single classifier, the choice, and the cascades that nothing beats on both counts."""
     import pandas as pd
 

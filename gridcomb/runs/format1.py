@@ -31,7 +31,7 @@ def batch(store: Store, keys: Sequence[str], splits: Sequence[Split], y: np.ndar
     return [applicable, outcomes, [None] * len(test), counts, sum(fold[2] for fold in folds)]
 
 
-def with_facts(results: "xr.Dataset") -> "xr.Dataset":
+def with_facts(results: xr.Dataset) -> xr.Dataset:
     """Format 1 kept these facts only in names and in a sentence."""
     attributes = results.attrs
     classes = int(re.findall(r"([\d,]+) classes", attributes["data"])[-1].replace(",", ""))
@@ -47,7 +47,7 @@ def with_facts(results: "xr.Dataset") -> "xr.Dataset":
     return results.assign({name: results[name].copy(data=v.values) for name, v in losses.items()})
 
 
-def upgraded(results: "xr.Dataset") -> "xr.Dataset":
+def upgraded(results: xr.Dataset) -> xr.Dataset:
     """Saved results, with today's variables."""
     rows = results.classifier.values.tolist()
     types = [row for row in rows if "+" not in row]

@@ -71,7 +71,7 @@ class Outcome:
         )
 
     @classmethod
-    def stacked(cls, outcomes: Sequence["Outcome"]) -> Self:
+    def stacked(cls, outcomes: Sequence[Outcome]) -> Self:
         columns = ([getattr(one, field.name) for one in outcomes] for field in fields(cls))
         return cls(*(None if one[0] is None else np.stack(one) for one in columns))  # type: ignore[arg-type]
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 METADATA = ".zmetadata"
 
 
-def open_results(folder: str | os.PathLike[str]) -> "xr.Dataset":
+def open_results(folder: str | os.PathLike[str]) -> xr.Dataset:
     """A run's results, in memory. An unfinished run gives what it has, and NaN for the rest."""
     store = Store(folder)
     if store.root.endswith(RESULTS):
@@ -38,7 +38,7 @@ def open_results(folder: str | os.PathLike[str]) -> "xr.Dataset":
     return score(store, index)
 
 
-def _open_suite(store: Store) -> "xr.Dataset":
+def _open_suite(store: Store) -> xr.Dataset:
     index = SuiteIndex.read(store)
     if (results := current_results(store, index.recipe)) is not None:
         return results
@@ -51,7 +51,7 @@ def _open_suite(store: Store) -> "xr.Dataset":
     return index.results(each)
 
 
-def current_results(store: Store, recipe: str) -> "xr.Dataset | None":
+def current_results(store: Store, recipe: str) -> xr.Dataset | None:
     """The saved results, if they are whole and belong to this grid."""
     results = _load(store)
     if results is None or results.attrs["recipe"] != recipe:
@@ -59,7 +59,7 @@ def current_results(store: Store, recipe: str) -> "xr.Dataset | None":
     return None if results.attrs["missing"] else results
 
 
-def save_results(store: Store, results: "xr.Dataset") -> None:
+def save_results(store: Store, results: xr.Dataset) -> None:
     # Format 2 with consolidated metadata is the one that xarray opens without a warning.
     files: Any = {}
     results = results.drop_encoding().assign_attrs(checksum=_checksum(results))
@@ -69,7 +69,7 @@ def save_results(store: Store, results: "xr.Dataset") -> None:
     store.put_folder(RESULTS, {path: files[path].to_bytes() for path in last})
 
 
-def _load(store: Store) -> "xr.Dataset | None":
+def _load(store: Store) -> xr.Dataset | None:
     import xarray as xr
     from zarr.buffer.cpu import Buffer
 
@@ -90,14 +90,14 @@ def _load(store: Store) -> "xr.Dataset | None":
     return format1.upgraded(results) if old else results
 
 
-def _with_object_names(results: "xr.Dataset") -> "xr.Dataset":
+def _with_object_names(results: xr.Dataset) -> xr.Dataset:
     """As `run` gives them. NumPy's own strings have no NaN, so `idxmin` fails along them."""
     texts = {n: v.to_base_variable() for n, v in results.variables.items() if v.dtype.kind == "T"}
     return results.assign({n: v.copy(data=v.values.astype(object)) for n, v in texts.items()})
 
 
-def _checksum(results: "xr.Dataset") -> str:
-    def content(variable: "xr.Variable") -> Any:
+def _checksum(results: xr.Dataset) -> str:
+    def content(variable: xr.Variable) -> Any:
         values = variable.values
         return values.tolist() if values.dtype.kind in "OUT" else digest(values)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -32,23 +32,21 @@ from gridcomb.store.index import Fit, Index
 if TYPE_CHECKING:
     import xarray as xr
 
-T = TypeVar("T")
-
 
 def store_of(folder: str | os.PathLike[str]) -> Store:
     """A run may also be named by its results."""
     return Store(Store(folder).address.removesuffix(f"/{RESULTS}"))
 
 
-def open_run(folder: str | os.PathLike[str]) -> "Run":
+def open_run(folder: str | os.PathLike[str]) -> Run:
     """A run's results, and the predictions and profiles behind them."""
     return Run(store_of(folder))
 
 
-def analyse(
+def analyse[T](
     folder: str | os.PathLike[str],
     analysis: Callable[[Any], T],
-    results: "xr.Dataset | None" = None,
+    results: xr.Dataset | None = None,
 ) -> T:
     """`analysis` of the run, or of its results alone where its artifacts are gone."""
     results = open_results(folder) if results is None else results
@@ -61,7 +59,7 @@ def analyse(
 class Run:
     """Methods take a cell's coordinates as keywords, as `Run.choose` does."""
 
-    def __init__(self, store: Store, results: "xr.Dataset | None" = None) -> None:
+    def __init__(self, store: Store, results: xr.Dataset | None = None) -> None:
         if SUITE in store.names():
             first = next(iter(SuiteIndex.read(store).sets))
             raise InputError(
@@ -72,7 +70,7 @@ class Run:
         self.single = lru_cache(64)(self.stored.single)  # neighbouring cells share their members
 
     @cached_property
-    def results(self) -> "xr.Dataset":
+    def results(self) -> xr.Dataset:
         return open_results(self.store.address) if self._results is None else self._results
 
     @property
@@ -140,7 +138,7 @@ class Run:
         scores = [self.single(*place, fit).calibrated.validation_score for fit in roster.joints]
         return [roster.joints[int(best(self.metric.flipped(np.array(scores))))]]
 
-    def predictions(self, **coordinates: Any) -> "xr.Dataset":
+    def predictions(self, **coordinates: Any) -> xr.Dataset:
         """Labels for each test `sample`, which is its row in the data.
 
         `truth`; `members`, by member; `best_member` and `joint`, chosen on validation;
@@ -162,7 +160,7 @@ class Run:
             found |= {} if values is None else {name: ("sample", values[rows])}
         return xr.Dataset(found, self._coords(cell) | cell)
 
-    def losses(self, **coordinates: Any) -> "xr.Dataset":
+    def losses(self, **coordinates: Any) -> xr.Dataset:
         """Each test sample's loss in the run's metric, for the models that `predictions` has."""
         import xarray as xr
 
@@ -177,13 +175,13 @@ class Run:
             {of: ("sample", one) for of, one in losses.items()}, {"sample": rows} | cell
         )
 
-    def profiles(self, **coordinates: Any) -> "xr.DataArray":
+    def profiles(self, **coordinates: Any) -> xr.DataArray:
         """The members' class probabilities on the test set, (sample, member, class)."""
         cell = self.choose(**coordinates)
         folds = [self.fold_profiles(cell, fold, "test") for fold in self._folds(cell)]
         return self._array("profiles", cell, folds)
 
-    def supports(self, **coordinates: Any) -> "xr.DataArray":
+    def supports(self, **coordinates: Any) -> xr.DataArray:
         """The combination's supports on the test set, (sample, class). Built-in rules only."""
         cell, folds = self.choose(**coordinates), []
         for fold in self._folds(cell):
@@ -192,7 +190,7 @@ class Run:
             folds.append(rule.supports(self.fold_profiles(cell, fold, "test"), **extra))
         return self._array("supports", cell, folds)
 
-    def probabilities(self, of: str | None = None, **coordinates: Any) -> "xr.DataArray":
+    def probabilities(self, of: str | None = None, **coordinates: Any) -> xr.DataArray:
         """A model's calibrated probabilities on the test set; by default the recommended one's."""
         (of, cell), folds = self.recommended(of, **coordinates), []
         for fold in self._folds(cell):
@@ -313,7 +311,7 @@ class Run:
         rows = self.stored.test(cell["repeat"]).rows
         return {"sample": rows, "member": members, "class": self.classes}
 
-    def _array(self, name: str, cell: dict[str, Any], folds: list[np.ndarray]) -> "xr.DataArray":
+    def _array(self, name: str, cell: dict[str, Any], folds: list[np.ndarray]) -> xr.DataArray:
         import xarray as xr
 
         dims = ("sample", "member", "class") if folds[0].ndim == 3 else ("sample", "class")

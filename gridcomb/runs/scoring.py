@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -33,10 +33,8 @@ from gridcomb.store.index import Batch, Cell, Fit, Fitted, Index
 if TYPE_CHECKING:
     import xarray as xr
 
-T = TypeVar("T")
 
-
-def score(store: Store, index: Index, failed: Collection[str] = ()) -> "xr.Dataset":
+def score(store: Store, index: Index, failed: Collection[str] = ()) -> xr.Dataset:
     """Whatever the store holds of `index`. The artifacts in `failed` are known to be absent."""
     results = _Scorer(store, index, failed).dataset()
     return format1.with_facts(results) if index.format_version == 1 else results
@@ -73,7 +71,7 @@ class _Scorer:
         }
         self.machines: dict[tuple[int, ...], dict[str, np.ndarray]] = {}
 
-    def dataset(self) -> "xr.Dataset":
+    def dataset(self) -> xr.Dataset:
         import xarray as xr
 
         def slab(item: Fitted | Cell) -> tuple[int, int]:
@@ -108,7 +106,7 @@ class _Scorer:
             self.index.stamp() | attributes,
         )
 
-    def _read(self, keys: Sequence[str], read: Callable[[], T]) -> T | None:
+    def _read[T](self, keys: Sequence[str], read: Callable[[], T]) -> T | None:
         """None unless all the artifacts are there."""
         with suppress(Damaged):
             if self.present.issuperset([*keys, self.index.truth]):

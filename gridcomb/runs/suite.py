@@ -44,7 +44,7 @@ class SuiteIndex(BaseModel):
             return cls.model_validate_json(text)
         raise InputError(f"{store.address}/{SUITE} is damaged; run the suite again to rebuild it")
 
-    def results(self, each: Mapping[str, "xr.Dataset"]) -> "xr.Dataset":
+    def results(self, each: Mapping[str, xr.Dataset]) -> xr.Dataset:
         """From the results of the sets that have a run."""
         from gridcomb.analysis.suites import merged
 

@@ -115,7 +115,7 @@ class Index(BaseModel):
     def read(cls, store: Store) -> Self:
         try:
             text = store.fs.cat_file(store.path(INDEX))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise InputError(f"{store.address} is not a run: it has no {INDEX}") from None
         with suppress(ValidationError):
             check_format(Header.model_validate_json(text).format_version, store.address)

@@ -147,7 +147,7 @@ def _imported(name: str) -> Any:
     """A module that a function imports when it runs: the source, if it is the user's own."""
     try:
         origin = getattr(find_spec(name), "origin", None) or ""
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         return name
     return name if _installed(origin) else Path(origin).read_bytes()
 

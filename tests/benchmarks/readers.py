@@ -105,7 +105,7 @@ def write(path, form, megabytes):
     with path.open("w") as file:
         file.write(header and f"extra,{header}")
         for _ in range(copies):
-            file.writelines(map(line.format, rng.normal(size=BLOCK), rows))
+            file.writelines(map(line.format, rng.normal(size=BLOCK), rows, strict=False))
     return copies * BLOCK
 
 

@@ -75,7 +75,7 @@ def machine(X, y, X_val, y_val, X_test):
     objective = Objective(X, y, X_val, y_val)
     best = search(objective, start, OPTIONS)
     outputs = objective.outputs(best), objective.fit(best).decision_function(X_test)
-    platt = LogisticRegression(C=1e3).fit(outputs[0][:, None], y_val)
+    platt = LogisticRegression(alpha=1e-3).fit(outputs[0][:, None], y_val)
     return [platt.predict_proba(f[:, None])[:, 1] for f in outputs]
 
 

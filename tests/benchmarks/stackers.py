@@ -48,7 +48,11 @@ PEERS = {
         {"alpha": [1e-3, 1e-2, 1e-1]},
         flat,
     ),
-    "stack-logistic": (LogisticRegression(max_iter=1000), {"C": [0.1, 0.3, 1, 3, 10, 30]}, logs),
+    "stack-logistic": (
+        LogisticRegression(max_iter=1000),
+        {"alpha": [10, 3, 1, 0.3, 0.1, 0.03]},
+        logs,
+    ),
 }
 
 

@@ -21,7 +21,7 @@ def probabilities(method, f=F, y=Y, weights=None, **options):
 def test_platt_is_logistic_regression_on_smoothed_targets(weights):
     ups, downs = (Y > 0).sum(), (Y < 0).sum()
     target = np.where(Y > 0, (ups + 1) / (ups + 2), 1 / (downs + 2))
-    reference = LogisticRegression(C=1e12, tol=1e-10).fit(
+    reference = LogisticRegression(alpha=1e-12, tol=1e-10).fit(
         np.tile(F, 2)[:, None],
         np.repeat([1, 0], 300),
         sample_weight=np.hstack([weights * target, weights * (1 - target)]),

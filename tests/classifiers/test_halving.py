@@ -118,7 +118,7 @@ def test_one_machine_is_calibrated_by_logistic_regression_and_tiny_ones_lean_on_
     rng = np.random.default_rng(0)
     y = rng.choice([-1, 1], 4002, p=[0.7, 0.3])
     f, weights = y + rng.normal(size=len(y)), rng.uniform(0.5, 2, len(y))
-    reference = LogisticRegression(C=1e6).fit(f[:, None], y, weights)
+    reference = LogisticRegression(alpha=1e-6).fit(f[:, None], y, weights)
     large, tiny = calibrate_together(f, y, weights, np.array([0, 4000, 4002]))
     assert large[:2] == pytest.approx([*reference.intercept_, *reference.coef_[0]], abs=0.02)
     assert tiny == pytest.approx(large, abs=0.6)

@@ -154,7 +154,7 @@ def test_joined_trees_predict_as_scikit_learn_even_at_their_thresholds(splitter)
 @pytest.mark.parametrize(
     ("base", "settings", "reference"),
     [
-        ("logistic", {"C": 0.5}, LogisticRegression(C=0.5)),
+        ("logistic", {"C": 0.5}, LogisticRegression(alpha=2)),
         ("knn", {"neighbours": 5}, KNeighborsClassifier(5, weights="distance", p=1)),
     ],
 )

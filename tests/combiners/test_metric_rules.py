@@ -155,7 +155,7 @@ def test_bagging_spreads_the_weight_over_members_that_are_alike():
 def test_the_weighted_product_of_two_classes_is_logistic_regression_on_log_odds():
     profiles, y = noisy_profiles(5000, 3, 2, skill=1)
     odds = np.log(profiles[..., 1] / profiles[..., 0])
-    reference = LogisticRegression(C=1e6).fit(odds, y)
+    reference = LogisticRegression(alpha=1e-6).fit(odds, y)
     assert_allclose(weights("weighted-product", profiles, y), reference.coef_[0], atol=0.01)
 
 

@@ -92,7 +92,7 @@ def test_rank_logistic_is_one_logistic_regression_on_all_pairs():
     def with_ones(x):  # the ridge covers the intercept too
         return np.column_stack([x, np.ones(len(x))])
 
-    model = LogisticRegression(C=1 / ranks.RIDGE, fit_intercept=False, tol=1e-10, max_iter=1000)
+    model = LogisticRegression(alpha=ranks.RIDGE, fit_intercept=False, tol=1e-10, max_iter=1000)
     model.fit(with_ones(pairs(P)), TARGETS.ravel())
     expected = model.predict_proba(with_ones(pairs(NEW)))[:, 1]
     close(found("rank-logistic").ravel(), expected, atol=1e-5)
@@ -229,7 +229,7 @@ def test_stacked_logistic_regression_works_on_log_supports():
     def logs(profiles):
         return 1 - np.log(flat(profiles).clip(1e-6)) / np.log(1e-6)
 
-    reference = LogisticRegression(C=3, tol=1e-10, max_iter=1000).fit(logs(P), Y)
+    reference = LogisticRegression(alpha=1 / 3, tol=1e-10, max_iter=1000).fit(logs(P), Y)
     close(found("stack-logistic", C=3), reference.predict_proba(logs(NEW)), atol=2e-3)
 
 

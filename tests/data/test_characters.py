@@ -34,7 +34,7 @@ def layout():
 def reader(images, labels):
     """Labels for images that have been read, from a linear classifier."""
     sets = feature_sets("gradient-normalized")
-    model = LogisticRegression(C=30, max_iter=500).fit(extract(images, sets)[0], labels)
+    model = LogisticRegression(alpha=1 / 30, max_iter=500).fit(extract(images, sets)[0], labels)
     return lambda later: model.predict(extract(later, sets)[0])
 
 
@@ -96,7 +96,9 @@ def test_inverted_digits_that_fill_their_frame_give_the_clean_images():
 
 @pytest.mark.parametrize("scale", [1, 1 / 255])
 def test_estimators_read_colour_photos(scale):
-    linear = make_pipeline(gridcomb.Features("gradient-normalized"), LogisticRegression(C=30))
+    linear = make_pipeline(
+        gridcomb.Features("gradient-normalized"), LogisticRegression(alpha=1 / 30)
+    )
     photos = arrays(DIGITS, "photo") * scale
     assert linear.fit(IMAGES, LABELS).score(photos, LABELS[:10]) >= 0.9
     assert linear.fit(arrays(IMAGES[:40], "photo"), LABELS[:40]).score(IMAGES, LABELS) >= 0.9

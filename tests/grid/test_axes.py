@@ -28,20 +28,22 @@ def test_listed_ensembles_and_which_get_a_joint_classifier(run):
 
 
 def test_members_and_joints_are_the_estimator_on_scaled_training_rows(run):
-    done, data = run(study(classifiers=[LogisticRegression(C=0.3)])), views()
+    done, data = run(study(classifiers=[LogisticRegression(alpha=3)])), views()
     [parts], said = done.stored.splits(0), done.predictions()
     tables = data["views"] | {"joint": np.hstack(list(data["views"].values()))}
     for name, X in tables.items():
-        model = make_pipeline(StandardScaler(), LogisticRegression(C=0.3))
+        model = make_pipeline(StandardScaler(), LogisticRegression(alpha=3))
         model.fit(X[parts.train[:30]], data["label"][parts.train[:30]])
         ours = said.joint if name == "joint" else said.members.sel(member=name)
         assert (ours.values == model.predict(X[parts.test])).all()
 
 
 def test_an_import_path_gives_what_the_object_gives(run):
-    named = {"LogisticRegression": {"base": "sklearn.linear_model.LogisticRegression", "C": 0.01}}
+    named = {
+        "LogisticRegression": {"base": "sklearn.linear_model.LogisticRegression", "alpha": 100}
+    }
     by_path = run(study(top={"classifiers": named}, classifiers=list(named)))
-    assert_same(by_path.results, run(study(classifiers=LogisticRegression(C=0.01))).results)
+    assert_same(by_path.results, run(study(classifiers=LogisticRegression(alpha=100))).results)
 
 
 def test_a_pool_combines_its_types_members_and_fits_none_twice(run):

@@ -58,7 +58,7 @@ def test_the_gates_of_four_stages_are_the_cheapest_of_all(seed):
         return np.array([0, 1, 4, 13])[stage].sum() if within else np.inf
 
     cheapest = min(map(cost, itertools.product(*([*one, NEVER] for one in leads[:3]))))
-    stages = list(map(Record, leads, losses))
+    stages = list(map(Record, leads, losses, strict=True))
     choice = choose_gates(stages, lambda a, b, c: a + 3 * b + 9 * c, allowed, 0)
     assert choice.cost == cost(choice.gates) == cheapest
 

@@ -45,7 +45,7 @@ def table_scores(source: Any, datasets: Any = None) -> Scores:
     """A first column of text names the data sets."""
     try:
         table = pd.DataFrame(source.to_pandas() if isinstance(source, xr.DataArray) else source)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("expected a table of data sets by methods, runs or a suite") from None
     if table.size and isinstance(table.index, pd.RangeIndex):
         first = table.iloc[:, 0]

@@ -114,7 +114,7 @@ class Picture(NamedTuple):
     table: Table | None = None
 
     @classmethod
-    def of(cls, figure: Chart, caption: str = "") -> "Picture":
+    def of(cls, figure: Chart, caption: str = "") -> Picture:
         title = figure.axes[0].get_title("left").replace(r"\$", "$")
         name = "-".join("".join(c if c.isalnum() else " " for c in title).lower().split())
         assert figure.table is not None

@@ -31,14 +31,14 @@ class Raw(NamedTuple):
     images: np.ndarray | None
 
     @classmethod
-    def of(cls, X: "np.ndarray | Raw") -> "Raw":
+    def of(cls, X: np.ndarray | Raw) -> Raw:
         return cls({}, X) if isinstance(X, np.ndarray) else X
 
     @property
     def size(self) -> int:
         return len(next(iter(self.views.values())) if self.images is None else self.images)
 
-    def only(self, rows: np.ndarray | slice) -> "Raw":
+    def only(self, rows: np.ndarray | slice) -> Raw:
         return Raw({name: view[rows] for name, view in self.views.items()}, take(self.images, rows))
 
 

@@ -21,7 +21,7 @@ ROUGH_STEPS, EXACT_STEPS = 30, 300  # for each row of a dense machine; then a `S
 SHARERS = 5  # machines on the same rows that share a solver, whatever the number of threads
 
 
-def engine_for(batch: Batch, threads: int, final: bool = False) -> "Dense | Separate":
+def engine_for(batch: Batch, threads: int, final: bool = False) -> Dense | Separate:
     """The faster of the two. A large kernel matrix pays only if many fits share it."""
     sizes = np.diff(batch.entries[0])
     pays = sizes.max() <= BLOCK or len(sizes) * batch.n_folds >= 10

@@ -40,7 +40,7 @@ class Expansion:
     bias: np.ndarray
 
     @classmethod
-    def of(cls, X: np.ndarray, solutions: Sequence[Solution]) -> "Expansion":
+    def of(cls, X: np.ndarray, solutions: Sequence[Solution]) -> Expansion:
         name = solutions[0].kernel.name
         forms = np.array([solution.kernel.form for solution in solutions])
         bias = np.array([solution.bias for solution in solutions])
@@ -80,7 +80,7 @@ class Expansion:
         require(fitting.all(), "SVM, kernel parameters")
         require(self.kernel == "rbf" or self.vectors.itemsize == 8, "SVM, support vectors")
 
-    def only(self, machine: int) -> "Expansion":
+    def only(self, machine: int) -> Expansion:
         """One machine, with its own support vectors alone."""
         entries = np.flatnonzero(self.machines == machine)
         vectors = self.vectors[np.searchsorted(self.starts, entries, side="right") - 1]

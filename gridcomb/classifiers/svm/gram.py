@@ -65,7 +65,7 @@ class Gram:
         out[rest] = columns.sums(kernel, rows, weights, len(rest))
         return out
 
-    def pool(self, samples: np.ndarray, n: int) -> "Pool":
+    def pool(self, samples: np.ndarray, n: int) -> Pool:
         """For some of the first n samples. It is valid until the next pool is made."""
         if not self.caches:
             columns = _Columns(self, self.rows[samples], self._arena)
@@ -95,7 +95,7 @@ class Gram:
 class Pool:
     """The kernel among a few samples, which `rows` number from 0."""
 
-    columns: "_Columns"
+    columns: _Columns
     samples: np.ndarray
     places: np.ndarray  # of the samples among the first `n` columns
     n: int

@@ -23,13 +23,13 @@ class Page(NamedTuple):
     step: int  # a cell's side
 
     @classmethod
-    def of(cls, grey: np.ndarray) -> "Page":
+    def of(cls, grey: np.ndarray) -> Page:
         step = max(1, min(grey.shape) // CELLS, max(grey.shape) // (4 * CELLS))
         cells = np.array(Image.fromarray(grey).reduce(step), np.float32)
         grey = np.require(grey, requirements=["C", "W"])
         return cls(_smoothed(grey) if min(grey.shape) >= _SMOOTH_FROM else grey, cells, step)
 
-    def inverted(self) -> "Page":
+    def inverted(self) -> Page:
         return Page(255 - self.grey, 255 - self.cells, self.step)
 
     def paper(self, share: float) -> np.ndarray:

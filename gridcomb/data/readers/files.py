@@ -127,7 +127,7 @@ def _codec(path: Path, encoding: str) -> webencodings.Encoding:
         return known
     try:
         "".encode(encoding)  # which refuses codecs that are not for text
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(f"{path}: unknown `encoding` {encoding!r}") from None
     return webencodings.Encoding(encoding, codecs.lookup(encoding))
 

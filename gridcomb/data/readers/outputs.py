@@ -103,7 +103,7 @@ def _in_array(source: Any, name: str, where: str) -> list[ModelOutput]:
     ]
 
 
-def _columns(table: "Table") -> tuple[list[int], int | None]:
+def _columns(table: Table) -> tuple[list[int], int | None]:
     """Those that hold outputs, and that of the ids. A label is an output if nothing else is."""
     from gridcomb.data.identifiers import id_column
     from gridcomb.data.roles import row_numbers
@@ -117,7 +117,7 @@ def _columns(table: "Table") -> tuple[list[int], int | None]:
     return outputs, id_column(table) if left_out else None
 
 
-def _output(name: str, table: "Table", columns: list[int], ids: int | None) -> ModelOutput:
+def _output(name: str, table: Table, columns: list[int], ids: int | None) -> ModelOutput:
     from gridcomb.data.roles import with_ids
 
     titles = [table.name(i) or "" for i in columns]

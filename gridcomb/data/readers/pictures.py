@@ -98,7 +98,7 @@ def read_folder(folder: Path) -> Part:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator["Image"]:
+def _opened(path: Path) -> Iterator[Image]:
     from PIL import Image
 
     try:
@@ -123,7 +123,7 @@ def read_thumbnail(path: Path, white: float | None) -> np.ndarray:
     return np.asarray(image)
 
 
-def read_grey(path: Path, white: float | None, detail: int) -> "Image":
+def read_grey(path: Path, white: float | None, detail: int) -> Image:
     """A picture upright and in 8-bit grey. A JPEG may be reduced as far as `detail` a side."""
     from PIL import Image, ImageOps
 
@@ -141,7 +141,7 @@ def read_grey(path: Path, white: float | None, detail: int) -> "Image":
     return Image.composite(grey, Image.new("L", image.size, 0 if light_ink else 255), alpha)
 
 
-def _is_deep(image: "Image") -> bool:
+def _is_deep(image: Image) -> bool:
     return image.mode.startswith(("I", "F"))
 
 

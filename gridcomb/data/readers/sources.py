@@ -99,7 +99,7 @@ def _is_label_table(y: Any) -> bool:
     return getattr(y, "ndim", 0) == 2 and (y.shape[1] == 1 or is_one_hot(np.asarray(y)))
 
 
-def open_source(source: Any, where: str, hints: Hints) -> "Part | Table":
+def open_source(source: Any, where: str, hints: Hints) -> Part | Table:
     """One source's content. In a Table, the columns' roles are still to be settled."""
     if not is_path(source):
         return _in_memory(source, where)
@@ -128,7 +128,7 @@ def open_source(source: Any, where: str, hints: Hints) -> "Part | Table":
     return parse_table(path, content, hints.header, hints.decimal, hints.like)
 
 
-def open_column(path: Path, hints: Hints, spaces: bool) -> "np.ndarray | Table":
+def open_column(path: Path, hints: Hints, spaces: bool) -> np.ndarray | Table:
     """The content of a file of labels or groups."""
     content = _content(path, hints)
     if not isinstance(content, bytes):
@@ -138,7 +138,7 @@ def open_column(path: Path, hints: Hints, spaces: bool) -> "np.ndarray | Table":
     return parse_column(path, content, spaces)
 
 
-def open_outputs(path: Path) -> "np.ndarray | Table":
+def open_outputs(path: Path) -> np.ndarray | Table:
     """The content of a file of models' outputs."""
     content = _content(path, Hints())
     if not isinstance(content, bytes):
@@ -148,7 +148,7 @@ def open_outputs(path: Path) -> "np.ndarray | Table":
     return parse_outputs(path, content)
 
 
-def open_batches(path: Path, hints: Hints) -> "Iterator[Table] | None":
+def open_batches(path: Path, hints: Hints) -> Iterator[Table] | None:
     """A file's rows, a few megabytes at a time; None if its form must be read whole."""
     suffix = path.suffix.lower()
     if suffix in _PARQUET:
@@ -169,7 +169,7 @@ def open_batches(path: Path, hints: Hints) -> "Iterator[Table] | None":
     return parse_batches(path, pieces, hints.header, hints.decimal, hints.like)
 
 
-def _content(path: Path, hints: Hints) -> "np.ndarray | bytes | Table":
+def _content(path: Path, hints: Hints) -> np.ndarray | bytes | Table:
     """An idx file's array, the table of a workbook or a Parquet file, or else text."""
     suffix = path.suffix.lower()
     if suffix in _FOREIGN:
@@ -193,7 +193,7 @@ def _peek(pieces: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     return start, chain([start], pieces)
 
 
-def _in_memory(source: Any, where: str) -> "Part | Table":
+def _in_memory(source: Any, where: str) -> Part | Table:
     """Numbers are a Part. A DataFrame, or rows that hold text or None, are a Table."""
     if isinstance(source, list | tuple):
         with suppress(ValueError):  # rows of several lengths are refused below

@@ -24,7 +24,7 @@ def add_fit(
     def add(step: Step) -> str:
         own, needs = subset, [add(earlier) for earlier in step.needs]
         if step.head is not None:
-            rows, held = map(min, step.head, subset.draw[:2])
+            rows, held = map(min, step.head, subset.draw[:2], strict=True)
             own = subset._replace(draw=subset.draw._replace(rows=rows, validation_rows=held))
         name = key_of(step.function.__name__, recipe, own.recipe, step.arguments, needs)
         arguments = own, learner.options, step.function, step.arguments, needs
