@@ -72,8 +72,8 @@ def recommend(source: ResultsOrRun, **only: Any) -> xr.Dataset:
     model = contest.contenders[leading].get(kinds[leading])
     found.attrs |= _facts(contest, model) | {"train_size": contest.sizes[leading]}
     if model and "test_set" in results.dims:
-        each = contest.figures(model, "test_set_score").mean(axis=0)[:, contest.asked]
-        found["test_set_score"] = xr.DataArray(each, [results.test_set])
+        scores = contest.figures(model, "test_set_score").mean(axis=0)[:, contest.asked]
+        found["test_set_score"] = xr.DataArray(scores, [results.test_set])
         found.test_set_score.attrs["long_name"] = "the recommended model's score on each test set"
     return described(
         found.assign(_classes(contest, model)),

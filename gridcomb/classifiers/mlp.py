@@ -11,6 +11,7 @@ from gridcomb.blas import one_blas_thread
 from gridcomb.checking import require_floats
 from gridcomb.classifiers.base import Classifier, ClassifierType, Cost, Size
 from gridcomb.classifiers.probabilities import brier
+from gridcomb.classifiers.tanh import activate
 from gridcomb.classifiers.training import Training
 from gridcomb.importing import import_lock
 from gridcomb.options import Options
@@ -61,11 +62,10 @@ class Network(Classifier):
         # Classes run down the rows here, so that each reduction over them is vectorised.
         logits = np.empty((len(self.output_bias), len(X)), np.float32)
         for start in range(0, len(X), CHUNK):
-            hidden = np.asarray(X[start : start + CHUNK], np.float32) @ self.hidden_weights
-            hidden += self.hidden_bias
-            for weights, bias in self.deeper:
-                hidden = np.tanh(hidden, out=hidden) @ weights + bias
-            logits[:, start : start + CHUNK] = (np.tanh(hidden, out=hidden) @ self.output_weights).T
+            units = np.asarray(X[start : start + CHUNK], np.float32)
+            for weights, bias in (self.hidden_weights, self.hidden_bias), *self.deeper:
+                activate(units := units @ weights, bias)
+            logits[:, start : start + CHUNK] = (units @ self.output_weights).T
         logits += self.output_bias[:, None]
         logits -= logits.max(axis=0)
         np.exp(logits, out=logits)

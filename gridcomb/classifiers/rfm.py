@@ -62,7 +62,7 @@ class RFM(Classifier):
         rows: np.ndarray = self.rows.astype(precision)
 
         def tile(some: slice) -> np.ndarray:
-            new = _stretched(X[some], self.stretch).astype(precision)
+            new: np.ndarray = _stretched(X[some], self.stretch).astype(precision)
             return laplacian(euclidean(new, rows), 1.0) @ self.coefficients
 
         return in_tiles(tile, len(X), len(rows)) + self.coefficients.sum(axis=0, dtype=float)

@@ -67,7 +67,7 @@ class _Pairs(NamedTuple):
         shares *= top
         halves = np.rint(shares, out=shares).astype(np.min_scalar_type(top))
         halves = halves.swapaxes(0, MEMBER).reshape(n_members, -1)
-        counts = np.ones(halves.shape[1], np.uint8)
+        counts: np.ndarray = np.ones(halves.shape[1], np.uint8)
         if (top + 1) ** n_members <= 4 * len(counts):
             shape = (top + 1,) * n_members
             counts = np.bincount(np.ravel_multi_index(tuple(halves), shape))

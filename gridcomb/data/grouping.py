@@ -85,7 +85,7 @@ def with_copies(dataset: Dataset, said: list[str]) -> Dataset:
     groups = np.concatenate([firsts, np.arange(n, len(hashes))])
     if dataset.groups is not None:
         groups = copies.merged(dataset.groups, groups)
-        if np.bincount(groups[:n]).max() > max(n / 2, np.bincount(dataset.groups[:n]).max()):
+        if np.bincount(groups[:n]).max() > max(n / 2, int(np.bincount(dataset.groups[:n]).max())):
             if repeated.sum() > _FEW_COPIES * n:
                 raise InputError(
                     f"{dataset.where}: {found}, and they run across most of the `groups`, so no "

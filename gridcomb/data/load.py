@@ -126,7 +126,7 @@ def _without_unlabelled(rows: Rows, said: list[str]) -> Rows:
     labels = _labels(rows)
     if not (unknown := np.ma.getmaskarray(labels)).any():
         return rows
-    said.append(f"Left out of {rows.where}: {counted(unknown.sum(), 'row')} without a label.")
+    said.append(f"Left out of {rows.where}: {counted(int(unknown.sum()), 'row')} without a label.")
     return rows._replace(labels=np.ma.getdata(labels)).take(np.flatnonzero(~unknown))
 
 

@@ -61,8 +61,9 @@ def perform(
             function, *arguments = map(pickle.loads, call)
             with one_blas_thread():
                 fields = function(store, *arguments)
-            seconds = fields.get("seconds", 0) + time.perf_counter() - started
-            store.write(key, fields | {"seconds": seconds})
+            if fields is not None:
+                seconds = fields.get("seconds", 0) + time.perf_counter() - started
+                store.write(key, fields | {"seconds": seconds})
     except Damaged as error:
         return Failure(f"{label}: {error}", damaged=True)
     except Unreachable as error:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gridcomb.blas import one_blas_thread
-from gridcomb.cluster.launch import Launch, Work, launcher
+from gridcomb.cluster.launch import Launch, Work, Workers, launcher
 from gridcomb.grid import PRELOAD, inputs
 from gridcomb.grid.execute import Failure, execute
 from gridcomb.grid.plan.expand import expand
@@ -18,6 +18,7 @@ from gridcomb.grid.plan.graph import Plan, Task
 from gridcomb.grid.spec import Grid, GridSource
 from gridcomb.grid.study import Study, study_of
 from gridcomb.grid.suite import Suite
+from gridcomb.grid.tasks import scoring
 from gridcomb.runs.results import current_results, save_results
 from gridcomb.runs.scoring import score
 from gridcomb.runs.suite import SuiteIndex
@@ -138,8 +139,19 @@ def run_plans(plans: Mapping[Store, Plan], launch: Launch, progress: bool) -> li
                 with closing(execute(workers, work, own_code, progress)) as outcomes:
                     for store, task, failure in outcomes:
                         runs[store].record(task, failure)
+                whole = {store: runs[store] for store in work if not runs[store].failures}
+                if len(whole) > 1:  # here, they would be scored one after the other
+                    _score_on(workers, whole, progress)
             unsettled = [run for run in unsettled if not run.settle(last=round == ROUNDS)]
     return [run.save() for run in runs.values()]
+
+
+def _score_on(workers: Workers, runs: Mapping[Store, _Run], progress: bool) -> None:
+    """A run that this leaves unscored is scored when it settles."""
+    work = {store: [run.scoring_task()] for store, run in runs.items()}
+    with closing(execute(workers, work, [], progress)) as outcomes:
+        for store, _, failure in outcomes:
+            runs[store].saved = not failure
 
 
 def _work(plans: Mapping[Store, Plan], work: Mapping[Store, Sequence[Task]]) -> Work:
@@ -161,6 +173,7 @@ class _Run:
         self.plan, self.store = plan, store
         self.failures: dict[str, Failure] = {}
         self.computed: set[str] = set()
+        self.saved = False  # whether a worker has saved the results of all that was computed
 
     def pending(self, after_damage: bool) -> tuple[list[str], list[Task]]:
         given, tasks = self.plan.pending(self.store.survey(thorough=after_damage))
@@ -169,31 +182,40 @@ class _Run:
 
     def record(self, task: Task, failure: Failure | None) -> None:
         self.computed.add(task.key)
+        self.saved = False
         self.failures.pop(task.key, None)
         if failure:
             self.failures[task.key] = failure
+
+    def scoring_task(self) -> Task:
+        seconds = 0.2 + 0.01 * len(self.plan.index.cells)
+        return Task(RESULTS, "scoring", scoring, (self._counts(),), (), seconds, 0)
 
     def settle(self, last: bool) -> bool:
         """Score the run. False if another round must first rebuild what was found damaged."""
         if not last and any(failure.damaged for failure in self.failures.values()):
             return False
-        results = None if self.computed else current_results(self.store, self.plan.index.recipe)
+        stale = self.computed and not self.saved
+        results = None if stale else current_results(self.store, self.plan.index.recipe)
         if results is None or len(results.attrs["failures"]):
-            results = score(self.store, self.plan.index, set(self.failures))
+            results, self.saved = score(self.store, self.plan.index, set(self.failures)), False
         self.results = results
         return not results.attrs["missing"]
 
-    def save(self) -> xr.Dataset:
+    def _counts(self) -> dict[str, int]:
         fits = {
             self.plan.fitted_by.get(key, key) for key in self.plan.fits() - self.plan.given.keys()
         }
-        messages = sorted({failure.message for failure in self.failures.values()})
-        self.results.attrs |= {
+        return {
             "fits_computed": len((fits & self.computed) - self.failures.keys()),
             "fits_reused": len(fits - self.computed),
-            "failures": messages,
         }
-        save_results(self.store, self.results)
+
+    def save(self) -> xr.Dataset:
+        messages = sorted({failure.message for failure in self.failures.values()})
+        if not self.saved:
+            self.results.attrs |= self._counts() | {"failures": messages}
+            save_results(self.store, self.results)
         for message in messages[:LOGGED]:
             logger.error("failed: %s", message)
         if len(messages) > LOGGED:

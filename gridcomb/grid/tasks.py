@@ -19,7 +19,10 @@ from gridcomb.grid.inputs import Subset
 from gridcomb.metrics.table import Metric
 from gridcomb.models.member import extra_for
 from gridcomb.runs.outcomes import Outcome
+from gridcomb.runs.results import save_results
+from gridcomb.runs.scoring import score
 from gridcomb.store.folder import Store
+from gridcomb.store.index import Index
 
 Fields = dict[str, Any]
 
@@ -130,6 +133,11 @@ def decisions(
         "weights": weights,
         "counts": tuple(counts),
     }
+
+
+def scoring(store: Store, counts: dict[str, int]) -> None:
+    """Score a finished run. `counts` says how many fits it computed and reused."""
+    save_results(store, score(store, Index.read(store)).assign_attrs(counts))
 
 
 def _profiles(

@@ -55,8 +55,7 @@ def _outranked(p: np.ndarray, y: np.ndarray, k: int, ours: np.ndarray) -> float:
     starts = np.zeros(last - first + 2, np.int64)
     for value in own_bits:
         starts[(max(value, 0) >> shift) - first + 1] += 1
-    for bucket in range(1, len(starts)):
-        starts[bucket] += starts[bucket - 1]
+    starts = np.cumsum(starts)
     halves = 0
     for n in range(len(y)):
         if y[n] == k:

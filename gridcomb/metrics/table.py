@@ -73,7 +73,7 @@ class Metric:
         if not self.by_class:
             return np.inf
         labels = y if units is None else np.unique(np.stack([units, y]), axis=1)[1]
-        return max(np.unique(labels, return_counts=True)[1].min() - 1, 0.5)
+        return max(int(np.unique(labels, return_counts=True)[1].min()) - 1, 0.5)
 
     def with_costs(self, costs: np.ndarray | None) -> Self:
         return replace(self, costs=costs)

@@ -3,12 +3,11 @@
 import numpy as np
 
 from gridcomb.classifiers.svm.expansion import Expansion
+from gridcomb.classifiers.svm.kernels import RBF, factors, mirrored, transform
 from gridcomb.classifiers.svm.model import SVMModel
 from gridcomb.jit import compiled
 
-# A machine sees few samples here, so the SVM's own wide tiles would be mostly padding.
-SAMPLES = 16
-TILES = 16  # held at once
+HELD = 256  # samples at once
 
 
 def ranks(profiles: np.ndarray) -> np.ndarray:
@@ -29,30 +28,28 @@ class Shortlisted:
 
     def profiles(self, X: np.ndarray, shortlist: np.ndarray) -> np.ndarray:
         # One against all, the ratio of two classes' supports needs their two machines alone.
-        outputs, centred = np.zeros((len(X), len(self.machines))), X - self.svm.expansion.center
+        outputs, whole = np.zeros((len(X), len(self.machines))), self.svm.expansion
+        samples = factors("rbf", X, whole.center, whole.vectors.dtype)
         for index, machine in enumerate(self.machines):
             rows = np.flatnonzero(shortlist[:, index])
-            outputs[rows, index] = machine(centred[rows])
+            outputs[rows, index] = machine(samples[rows])
         return among(self.svm.profiles_of(outputs), shortlist)
 
 
 class _Machine:
-    def __init__(self, machine: Expansion) -> None:
-        vectors, self.rate = machine.vectors, float(machine.forms[0, 1])
-        self.bias, self.weights = machine.bias[0], machine.weights
-        self.vectors = np.ascontiguousarray(2 * self.rate * vectors.T)
-        self.norms = self.rate * np.square(vectors).sum(axis=1)
+    """It sees few samples, so the wide tiles of an `Expansion` would be mostly padding."""
 
-    def __call__(self, X: np.ndarray) -> np.ndarray:
-        rows = np.zeros((-(-len(X) // SAMPLES) * SAMPLES, X.shape[1]), self.vectors.dtype)
-        rows[: len(X)] = X
-        outputs = np.empty(len(X))
-        for start in range(0, len(X), SAMPLES * TILES):
-            some, count = rows[start : start + SAMPLES * TILES], len(X) - start
-            kernel = (some @ self.vectors)[:count]
-            kernel -= self.norms
-            kernel -= self.rate * np.square(some[:count]).sum(axis=1, keepdims=True)
-            _weigh(np.exp(kernel, out=kernel), self.weights, outputs[start:])
+    def __init__(self, machine: Expansion) -> None:
+        self.bias, self.weights, self.rate = machine.bias[0], machine.weights, machine.forms[0, 1]
+        vectors = factors("rbf", machine.vectors, 0 * machine.center, machine.vectors.dtype)
+        self.vectors = np.ascontiguousarray(mirrored("rbf", vectors).T)
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        outputs = np.empty(len(samples))
+        for start in range(0, len(samples), HELD):
+            kernel = samples[start : start + HELD] @ self.vectors
+            transform(kernel.ravel(), RBF, self.rate, 0.0)
+            _weigh(kernel, self.weights, outputs[start:])
         return outputs + self.bias
 
 

@@ -13,11 +13,11 @@ Job = tuple[Callable[..., dict[str, Any]], tuple[Any, ...], tuple[str, ...]]  # 
 
 
 class Task(NamedTuple):
-    """`function(store, *arguments)` gives the fields of the artifact `key`."""
+    """`function(store, *arguments)` gives the fields of the artifact `key`, if it has one."""
 
     key: str
     label: str
-    function: Callable[..., dict[str, Any]]
+    function: Callable[..., dict[str, Any] | None]
     arguments: tuple[Any, ...]
     needs: tuple[str, ...]
     seconds: float  # a rough guess, as is `size`
