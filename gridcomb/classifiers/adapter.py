@@ -1,7 +1,6 @@
 """Any scikit-learn classifier as a member. It gets the user's labels, and decides as it would."""
 
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from gridcomb.classifiers.calibration import calibrate, logits, sigmoid
 from gridcomb.classifiers.svm.multiclass import votes
 from gridcomb.classifiers.training import Training
 from gridcomb.errors import InputError, unknown
-from gridcomb.importing import import_lock
+from gridcomb.importing import import_lock, imported
 from gridcomb.options import Options
 
 
@@ -27,7 +26,7 @@ def adapter_options(base: Any, parameters: dict[str, Any]) -> AdapterOptions:
         from sklearn.base import BaseEstimator, clone, is_classifier
 
     try:
-        estimator = _imported(base)() if isinstance(base, str) else clone(base)
+        estimator = _estimator_class(base)() if isinstance(base, str) else clone(base)
     except TypeError as error:
         raise InputError(f"{base!r} cannot be built as a classifier: {error}") from None
     if not isinstance(estimator, BaseEstimator) or not is_classifier(estimator):
@@ -40,15 +39,11 @@ def adapter_options(base: Any, parameters: dict[str, Any]) -> AdapterOptions:
     return AdapterOptions(estimator=estimator)
 
 
-def _imported(path: str) -> type:
+def _estimator_class(path: str) -> type:
     with import_lock:
         from sklearn.base import BaseEstimator
 
-    module, _, name = path.rpartition(".")
-    try:
-        found = getattr(import_module(module), name)
-    except (ImportError, AttributeError, ValueError, TypeError) as error:
-        raise InputError(f"cannot import {path!r}: {error}") from None
+    found = imported(path)
     # Nothing but an estimator is ever called, whatever a grid file names.
     if not (isinstance(found, type) and issubclass(found, BaseEstimator)):
         raise InputError(f"{path!r} is not a scikit-learn classifier")

@@ -9,9 +9,9 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from gridcomb.blas import one_blas_thread
 from gridcomb.checking import require_floats
+from gridcomb.classifiers.activations import softmax, tanh
 from gridcomb.classifiers.base import Classifier, ClassifierType, Cost, Size
 from gridcomb.classifiers.probabilities import brier
-from gridcomb.classifiers.tanh import activate
 from gridcomb.classifiers.training import Training
 from gridcomb.importing import import_lock
 from gridcomb.options import Options
@@ -59,18 +59,14 @@ class Network(Classifier):
 
     @one_blas_thread()
     def profiles(self, X: np.ndarray) -> np.ndarray:
-        # Classes run down the rows here, so that each reduction over them is vectorised.
-        logits = np.empty((len(self.output_bias), len(X)), np.float32)
+        profiles = np.empty((len(X), len(self.output_bias)), np.float32)
         for start in range(0, len(X), CHUNK):
             units = np.asarray(X[start : start + CHUNK], np.float32)
             for weights, bias in (self.hidden_weights, self.hidden_bias), *self.deeper:
-                activate(units := units @ weights, bias)
-            logits[:, start : start + CHUNK] = (units @ self.output_weights).T
-        logits += self.output_bias[:, None]
-        logits -= logits.max(axis=0)
-        np.exp(logits, out=logits)
-        logits /= logits.sum(axis=0)
-        return np.ascontiguousarray(logits.T)
+                tanh(units := units @ weights, bias)
+            logits = np.matmul(units, self.output_weights, out=profiles[start : start + CHUNK])
+            softmax(logits, self.output_bias)
+        return profiles
 
     def check(self, n_classes: int) -> None:
         width, hidden = self.hidden_weights.shape

@@ -31,7 +31,7 @@ def test_the_curves_are_scikit_learns_and_give_the_answers_auc(rare):
 def test_calibration_is_scikit_learns(rare):
     run, ill, p = rare
     found = analysis.calibration(run)
-    expected = calibration_curve(ill, p, n_bins=10)
+    expected = calibration_curve(ill, p, n_bins=10, strategy="uniform")
     np.testing.assert_allclose([found.observed, found.predicted], expected, atol=1e-6)
     assert analysis.plot_calibration(run).table.samples.sum() == len(ill)
 
