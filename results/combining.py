@@ -77,7 +77,7 @@ def combiner_sizes(bench: Bench) -> Measured:
 
 
 def pairwise(bench: Bench) -> Measured:
-    run = bench.folds("thesis-pairwise")
+    run = bench.folds("thesis-pairwise", train_sizes=[1000, 10_000])
     error = run.results.error.isel(classifier=0, ensemble=0, combiner_size=0, drop=True)
     ours = right_by_size(run, combiner="pairwise-coupling")
     paired = contrasts(

@@ -97,7 +97,8 @@ def _on_projections(run: Run) -> xr.Dataset:
 
 
 def sigma(bench: Bench) -> Measured:
-    found = _on_projections(bench.folds("thesis-sigma", REPEATS)).isel(classifier=0, drop=True)
+    run = bench.folds("thesis-sigma", REPEATS, train_sizes=[1000, 5000, 20_000])
+    found = _on_projections(run).isel(classifier=0, drop=True)
     values = found.sigma.median("repeat").rename(machine="digit").assign_attrs(title="Best sigma")
     return found, {"sigma": lines("train_size", sigma=values)}
 
@@ -154,7 +155,7 @@ def losses(bench: Bench) -> Measured:
 
 
 def parameters(bench: Bench) -> Measured:
-    run = bench.folds("thesis-parameters")
+    run = bench.folds("thesis-parameters", train_sizes=[1000, 5000])
     right = {name: members_and_joint(run, classifier=name) for name in run.index.rosters}
     coords = {
         "parameters": list(right),
