@@ -12,7 +12,7 @@ from gridcomb.errors import unknown
 NAMES = [
     *("svm", "grids", "commands", "searches", "predict", "growth", "scaling"),
     *("combiners", "stackers", "features", "cascade", "readers", "photos", "feature_sets"),
-    *("train", "rejection", "auto", "large", "distortions"),
+    *("train", "rejection", "auto", "large", "distortions", "thesis"),
 ]
 
 

@@ -20,6 +20,7 @@ validation = 10000
 
 [grid]
 train_sizes = [1000, 3000, 10000]
+features = ["projections", "profiles", "rings", "kirsch"]
 classifiers = ["svm-rbf"]
 combiners = {json.dumps(RULES)}
 """

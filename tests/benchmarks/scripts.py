@@ -56,7 +56,7 @@ class Objective:
     def score(self, point):
         rows, known = self.covered, self.full.get(point)
         f = self.fit(point).decision_function(self.X_val[rows]) if known is None else known[rows]
-        self.losses[point] = LOSSES[OPTIONS.loss](self.y_val[rows] * f)
+        self.losses[point] = LOSSES["smooth"](self.y_val[rows] * f)
         return self.losses[point].sum()
 
     def noise(self, one, other):
