@@ -20,6 +20,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import psutil
 
+from gridcomb.cluster.tls import keep_errors_apart
+
 if TYPE_CHECKING:
     from distributed import Worker
 
@@ -43,6 +45,7 @@ def dask_setup(worker: Worker) -> None:
     """Dask calls this in each worker as it starts."""
     from gridcomb.jit import on_compiling
 
+    keep_errors_apart()
     if psutil.Process().memory_info().rss > (worker.memory_manager.memory_limit or float("inf")):
         raise MemoryError("`memory` is less than an idle worker takes")
     with suppress(OSError):  # when memory runs out, Linux is to kill a worker and not the run
@@ -57,6 +60,7 @@ async def _serve(address: str, tls: Any, memory: int | None, name: str, count: i
     from distributed.system import MEMORY_LIMIT
     from distributed.utils import get_ip
 
+    keep_errors_apart()
     options: dict[str, Any] = {
         "host": get_ip(get_address_host(address)),  # by default it listens on every interface
         "dashboard_address": "127.0.0.1:0",

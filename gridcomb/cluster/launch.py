@@ -24,6 +24,7 @@ from gridcomb.cluster.host import COMPILING
 from gridcomb.cluster.jobs import Jobs
 from gridcomb.cluster.supervisor import Host, Hosts, Pool
 from gridcomb.cluster.systems import check_jobs
+from gridcomb.cluster.tls import keep_errors_apart
 from gridcomb.errors import InputError, RunError, about
 
 if TYPE_CHECKING:
@@ -100,6 +101,7 @@ def launcher(
             raise InputError("a client has its workers already: give no `workers` or `cluster`")
         if getattr(client, "status", None) != "running" or not hasattr(client, "submit"):
             raise InputError(f"client: expected an open distributed.Client, not {client!r:.60}")
+        keep_errors_apart()
         return lambda work: nullcontext(Workers(client, Cluster()))
     return partial(launched, _chosen(workers, cluster))
 
@@ -141,6 +143,7 @@ def _check_tools(cluster: Cluster) -> None:
 def launched(cluster: Cluster, work: Work, early: Sequence[Host] = ()) -> Iterator[Workers]:
     from gridcomb.jit import announce_compiling
 
+    keep_errors_apart()
     with ExitStack() as stack:
         if isinstance(cluster, Existing):
             yield Workers(_connect(stack, cluster), cluster)

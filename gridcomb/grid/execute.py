@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gridcomb.blas import one_blas_thread
 from gridcomb.cluster.check import checked, fault_in
+from gridcomb.cluster.tls import keep_errors_apart
 from gridcomb.errors import RunError
 from gridcomb.grid.plan.graph import Task
 from gridcomb.grid.submit import pickled_calls, submit
@@ -51,6 +52,7 @@ def perform(
     """What a worker runs. After a worker dies, Dask repeats finished tasks too."""
     from distributed import get_worker
 
+    keep_errors_apart()  # for workers that were started by others
     if failure := _inherited(upstream):
         return failure
     try:

@@ -13,6 +13,7 @@ from gridcomb.classifiers.svm.gram import MEMORY, NARROW
 from gridcomb.classifiers.svm.halving import round_sizes
 from gridcomb.classifiers.svm.multiclass import code_matrix
 from gridcomb.classifiers.svm.options import SVMOptions
+from gridcomb.classifiers.svm.screening import ANY_ROWS, PER_VECTOR
 from gridcomb.classifiers.svm.smo import BLOCK, LARGEST
 from gridcomb.classifiers.training import Training
 
@@ -72,6 +73,8 @@ def group_cost(options: SVMOptions, size: Size, machines: int) -> Cost:
     effort = 0.3 if not options.searched else 20 if options.search == "hsu" else 1
     kept = rows * (1 - 1 / size.folds if size.folds > 1 else 1)
     each = search_seconds(kept, size.width, hardness, options.kernel)
+    if options.screened and (share := PER_VECTOR * hardness + ANY_ROWS / kept) < 0.5:
+        effort *= 0.25 + share
     return Cost(effort * size.folds * machines * each, stored)
 
 
