@@ -118,7 +118,7 @@ def _sets(table: Any, folder: Path) -> dict[str, dict[str, Any]]:
 
 def _name(path: Path) -> str:
     """Published names hold dots, as in credit.a.arff and credit.g.arff."""
-    packed = path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip")
+    packed = path.suffix.lower() in (".gz", ".bz2", ".xz", ".zst", ".zip")
     return path.name if path.is_dir() else Path(path.stem).stem if packed else path.stem
 
 

@@ -4,6 +4,7 @@ import io
 import lzma
 import unicodedata
 import zipfile
+from compression import zstd
 
 import numpy as np
 import pandas as pd
@@ -81,7 +82,13 @@ def test_a_table_reads_alike_however_it_was_saved(tmp_path, form):
 
 @pytest.mark.parametrize(
     ("suffix", "pack"),
-    [("gz", gzip.compress), ("bz2", bz2.compress), ("xz", lzma.compress), ("zip", zipped)],
+    [
+        ("gz", gzip.compress),
+        ("bz2", bz2.compress),
+        ("xz", lzma.compress),
+        ("zip", zipped),
+        ("zst", zstd.compress),
+    ],
 )
 def test_compressed_tables_are_read_and_truncated_ones_refused(tmp_path, suffix, pack):
     packed = pack(CLEAN.encode())

@@ -9,6 +9,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from compression import zstd
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
@@ -19,8 +20,21 @@ import webencodings
 from gridcomb.data.limits import LIMITS, within
 from gridcomb.errors import InputError
 
-DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, NotImplementedError)
-_PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+DAMAGE = (
+    OSError,
+    EOFError,
+    lzma.LZMAError,
+    zlib.error,
+    zstd.ZstdError,
+    zipfile.BadZipFile,
+    NotImplementedError,
+)
+_PACKED: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+}
 _QUOTED = re.compile(rb'"(?<![^,;\t| \n]")(?:[^"]++|"")*+(")?')
 BATCH_BYTES = 2**23
 _CHUNK = 2**17
@@ -38,7 +52,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_chunks(path: Path) -> Iterator[bytes]:
-    """The content of a plain, gzip, bzip2, xz or single-file zip file."""
+    """The content of a plain, gzip, bzip2, xz, Zstandard or single-file zip file."""
     try:
         with ExitStack() as stack:
             stream, size = _open(path, stack), 0

@@ -15,7 +15,7 @@ _TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _KINDS = {
     *("x", "image", "images", "img", "imgs", "data", "pixels", "samples", "features"),
     *("y", "label", "labels", "lbl", "lbls", "class", "classes", "target", "targets"),
-    *("ubyte", "bin", "dat", "gz", "bz2", "xz", "zip"),
+    *("ubyte", "bin", "dat", "gz", "bz2", "xz", "zst", "zip"),
 }
 _PARTS = {"train", "training", "test", "t10k", "val", "valid", "validation"}
 _NEIGHBOURS = 200  # the most files whose headers are read in search of labels
