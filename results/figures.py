@@ -26,6 +26,8 @@ def lines(x: str, **panels: xr.DataArray) -> Figure:
             ax.set_ylim(0, 1.15 * float(values.max()))  # or a lone flat line would look steep
             continue
         style.log_axis(ax, "y", values)
+        if ax.get_yscale() == "log":
+            ax.set_ylabel("log scale", fontsize=9, color=style.MUTED)
         style.legend(ax, loc="upper left", bbox_to_anchor=(1, 1), title=title, title_fontsize=8.5)
     return figure
 

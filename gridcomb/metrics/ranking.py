@@ -34,9 +34,10 @@ def misranked(p: np.ndarray, y: np.ndarray) -> np.ndarray:
 def mean_misranked(p: np.ndarray, y: np.ndarray) -> float:
     """1 minus the AUC. Only each class's own samples are sorted."""
     p = np.ascontiguousarray(p, np.float64)
-    own, misses = p[np.arange(len(y)), y], []
+    order = np.argsort(y.astype(np.min_scalar_type(p.shape[1])), kind="stable")  # a radix sort
+    own, misses = np.split(p[order, y[order]], np.bincount(y).cumsum()), []
     for k in _ranked_classes(p, y):
-        ours = np.sort(own[y == k])
+        ours = np.sort(own[k])
         misses.append(_outranked(p, y, k, ours) / len(ours) / (len(y) - len(ours)))
     return float(np.mean(misses)) if misses else np.nan
 
