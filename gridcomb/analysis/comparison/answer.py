@@ -95,8 +95,10 @@ def suite_answer(results: xr.Dataset) -> SuiteAnswer:
     if at.method.values[0] == JOINT:
         beats = "beats the best member, but" if pays else "is not shown to pay, and"
         headline = f"On {sets} combining {beats} the joint classifier ranks first. Use that."
-    elif pays:
+    elif (shown & ahead).any():
         headline = f"Combining pays on {sets}. Use the rule {rule}."
+    elif pays:  # no one rule survives the correction for so many
+        headline = f"Combining pays on {sets}. Use the rule that each set's validation chooses."
     elif at.method.values[0] == BEST_MEMBER:
         headline = f"Combining does not pay on {sets}. Use the best member, which ranks first."
     else:
@@ -109,6 +111,8 @@ def suite_answer(results: xr.Dataset) -> SuiteAnswer:
         ranking,
         f"{by_size(gains)} {when(gains)}".strip(),
     ]
+    if pays and not (shown & ahead).any():  # the headline's evidence comes first
+        paragraphs = [paragraphs[-1], *paragraphs[:-1]]
     if found.attrs["n_datasets"] < FEWEST_TELLING:
         paragraphs[0] += f" Wilcoxon's test needs {FEWEST_TELLING} data sets to show anything."
     return SuiteAnswer(headline, paragraphs, pays, found, gains)
