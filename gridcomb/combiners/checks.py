@@ -33,19 +33,13 @@ def checked_labels(values: ArrayLike, n_samples: int, n_classes: int) -> np.ndar
     return y.astype(np.intp)
 
 
-def checked_weights(sample_weight: ArrayLike | None, rows: int) -> np.ndarray:
+def checked_weights(values: ArrayLike, n_samples: int) -> np.ndarray:
     """How much each sample counts."""
-    try:
-        weights = np.asarray(1.0 if sample_weight is None else sample_weight, float)
-    except TypeError, ValueError:
-        raise InputError("sample_weight must hold numbers") from None
-    if weights.shape not in ((), (rows,)):
-        raise InputError(f"sample_weight has the shape {weights.shape}, but there are {rows} rows")
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError("sample_weight must be finite and not negative")
-    if not weights.any():
-        raise InputError("sample_weight must not be all zero")
-    return np.broadcast_to(weights, rows)
+    weights = np.asarray(values)
+    numbers = weights.shape == (n_samples,) and weights.dtype.kind in "biuf"
+    if not (numbers and np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise InputError(f"sample_weight: expected {n_samples} numbers from 0 up, not all zero")
+    return weights.astype(np.float64)
 
 
 def checked_features(values: ArrayLike, n_samples: int) -> np.ndarray:

@@ -12,13 +12,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from gridcomb.classifiers.training import take
-from gridcomb.combiners.checks import checked_weights
 from gridcomb.data import copies
 from gridcomb.data.dataset import Dataset
 from gridcomb.data.load import load
 from gridcomb.data.readers.sources import is_frame
 from gridcomb.data.spec import DataSpec
 from gridcomb.errors import InputError
+from gridcomb.estimators.weights import checked_weights
 from gridcomb.models.file import save_model
 from gridcomb.models.fitting import Workers
 from gridcomb.models.model import Verdict

@@ -16,11 +16,11 @@ from gridcomb.classifiers.cascade.model import CascadeModel, StageReport
 from gridcomb.classifiers.cascade.three_stages import classifiers_of, gates_of
 from gridcomb.classifiers.pool import default_folds
 from gridcomb.classifiers.training import VALIDATION_FRACTION, Training, take
-from gridcomb.combiners.checks import checked_weights
 from gridcomb.data.limits import within
 from gridcomb.errors import InputError
 from gridcomb.estimators.features import ImageInput
 from gridcomb.estimators.svm import SVM
+from gridcomb.estimators.weights import checked_weights
 from gridcomb.models.choosing import Judges
 from gridcomb.models.weighting import weighted_rows
 from gridcomb.options import Options

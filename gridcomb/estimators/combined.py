@@ -17,7 +17,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gridcomb.classifiers.adapter import Adapted
 from gridcomb.classifiers.training import take
 from gridcomb.combiners import table
-from gridcomb.combiners.checks import checked_weights
 from gridcomb.combiners.combiner import Combiner, decide
 from gridcomb.combiners.deciding import Decider
 from gridcomb.combiners.evaluate import CrossFit
@@ -25,6 +24,7 @@ from gridcomb.combiners.rule import Rule
 from gridcomb.data.copies import copy_groups, fingerprints
 from gridcomb.errors import InputError, NotApplicable
 from gridcomb.estimators.members import NamedMember, classes_of, listed_members
+from gridcomb.estimators.weights import checked_weights
 from gridcomb.metrics.table import ERROR
 from gridcomb.models.choosing import Judges, candidate
 from gridcomb.splitting import deal_folds

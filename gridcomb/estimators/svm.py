@@ -18,11 +18,10 @@ from gridcomb.classifiers.svm.model import SVMModel
 from gridcomb.classifiers.svm.options import DECODINGS, MOST_PAIRED, OWN_PARAMETER, SVMOptions
 from gridcomb.classifiers.svm.weights import class_weights
 from gridcomb.classifiers.training import Training
-from gridcomb.combiners.checks import checked_weights
 from gridcomb.data.limits import within
 from gridcomb.errors import InputError
 from gridcomb.estimators.svm_validation import Procedure, folds_of
-from gridcomb.estimators.weights import distinct_rows
+from gridcomb.estimators.weights import checked_weights, distinct_rows
 from gridcomb.options import Options
 from gridcomb.splitting import stratified_order
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gridcomb.combiners.checks import checked_weights
+from gridcomb.errors import InputError
 
 
 class Distinct(NamedTuple):
@@ -13,6 +13,20 @@ class Distinct(NamedTuple):
     rows: np.ndarray  # of X and y
     weights: np.ndarray | None  # summed over each one's copies; None if all are 1
     groups: np.ndarray | None  # the same for equal rows with different labels; None if none are
+
+
+def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
+    try:
+        weights = np.asarray(1.0 if sample_weight is None else sample_weight, float)
+    except TypeError, ValueError:
+        raise InputError("sample_weight must hold numbers") from None
+    if weights.shape not in ((), (rows,)):
+        raise InputError(f"sample_weight has the shape {weights.shape}, but X has {rows} rows")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample_weight must be finite and not negative")
+    if not weights.any():
+        raise InputError("sample_weight must not be all zero")
+    return np.broadcast_to(weights, rows)
 
 
 def distinct_rows(X: Any, y: np.ndarray, sample_weight: Any = None) -> Distinct:

@@ -62,7 +62,7 @@ def test_the_table_has_the_thesis_s_rules_and_more():
         (lambda: combiner("bks").fit(P, Y.astype(str)), "not labels such as"),
         (lambda: combiner("bks").fit(P[:0], Y[:0]), "at least one"),
         (lambda: combiner("bks").fit(P, Y).predict(P[:, :2]), "the fit has 3 members"),
-        (lambda: combiner("committee").fit(P, Y, sample_weight=-Y), "finite and not negative"),
+        (lambda: combiner("committee").fit(P, Y, sample_weight=-Y), "120 numbers from 0 up"),
         (lambda: combiner("committee").fit(P, Y, weights=Y), "unknown keyword 'weights'"),
         (lambda: combiner("des-p").fit(P, Y, features=P[1:, 0]), "for each of 120 samples"),
         (lambda: CrossFit(P, Y, 0, None), "at least one"),
