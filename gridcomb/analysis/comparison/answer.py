@@ -91,11 +91,12 @@ def suite_answer(results: xr.Dataset) -> SuiteAnswer:
     last = gains.isel(train_size=-1)
     chosen_pays = last.holm_p < LEVEL and last.wins > last.losses and last.mean_gain > 0
     best = rules.isel(method=int(np.argmax(shown & ahead)))
-    pays, rule = bool((shown & ahead).any() or chosen_pays), best.method.item()
+    one_pays = bool((shown & ahead).any())
+    pays, rule = one_pays or bool(chosen_pays), best.method.item()
     if at.method.values[0] == JOINT:
         beats = "beats the best member, but" if pays else "is not shown to pay, and"
         headline = f"On {sets} combining {beats} the joint classifier ranks first. Use that."
-    elif (shown & ahead).any():
+    elif one_pays:
         headline = f"Combining pays on {sets}. Use the rule {rule}."
     elif pays:  # no one rule survives the correction for so many
         headline = f"Combining pays on {sets}. Use the rule that each set's validation chooses."
@@ -111,7 +112,7 @@ def suite_answer(results: xr.Dataset) -> SuiteAnswer:
         ranking,
         f"{by_size(gains)} {when(gains)}".strip(),
     ]
-    if pays and not (shown & ahead).any():  # the headline's evidence comes first
+    if pays and not one_pays:  # the headline's evidence comes first
         paragraphs = [paragraphs[-1], *paragraphs[:-1]]
     if found.attrs["n_datasets"] < FEWEST_TELLING:
         paragraphs[0] += f" Wilcoxon's test needs {FEWEST_TELLING} data sets to show anything."
