@@ -1,5 +1,7 @@
 """Progress on stderr: a bar in a terminal, and a line every few seconds in a log."""
 
+from __future__ import annotations
+
 import sys
 import threading
 import time

@@ -1,5 +1,7 @@
 """Choosing a cell the only fair way: on validation data."""
 
+from __future__ import annotations
+
 import json
 from collections import Counter
 from collections.abc import Sequence

@@ -1,5 +1,7 @@
 """Rare classes, which the error rate hides."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Whether a difference between two classifiers on one test set is more than chance."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import numpy as np

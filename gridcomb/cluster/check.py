@@ -1,5 +1,7 @@
 """No worker computes anything until it has shown this version and a view of the store."""
 
+from __future__ import annotations
+
 import pickle
 import threading
 import uuid

@@ -6,6 +6,8 @@ while a task holds the GIL. This process runs no task, and kills them all when i
 The arguments are modules to import, and the settings come as one line of JSON on stdin.
 """
 
+from __future__ import annotations
+
 import asyncio
 import json
 import multiprocessing

@@ -1,5 +1,7 @@
 """Where tasks run: starting or reaching a cluster, and leaving nothing of it behind."""
 
+from __future__ import annotations
+
 import logging
 import os
 import shutil

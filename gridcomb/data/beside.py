@@ -1,5 +1,7 @@
 """Labels and groups that come on their own: as an array, or in a file with or without ids."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 

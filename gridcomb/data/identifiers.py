@@ -1,5 +1,7 @@
 """Columns that name, number or date the rows. In a file sorted by class they give it away."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING

@@ -1,5 +1,7 @@
 """`combine`: the combiners on the outputs of the user's own models."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Sequence

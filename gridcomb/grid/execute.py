@@ -1,5 +1,7 @@
 """Running tasks as one Dask graph. Results go to the store; only outcomes travel back."""
 
+from __future__ import annotations
+
 import pickle
 import time
 from collections.abc import Generator, Mapping, Sequence

@@ -1,5 +1,7 @@
 """`run`: plan, compute what the store lacks, and score."""
 
+from __future__ import annotations
+
 import logging
 import os
 import sys

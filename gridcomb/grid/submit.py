@@ -1,5 +1,7 @@
 """Turning tasks into a Dask graph: what is sent to the workers, and in which order it runs."""
 
+from __future__ import annotations
+
 import pickle
 import sys
 import uuid

@@ -1,5 +1,7 @@
 """The cheapest cascade of a finished run's classifiers."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """Runs of format 1, in today's shape. They knew only the error; all else is absent."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Sequence

@@ -1,5 +1,7 @@
 """Saving and opening `results.zarr`."""
 
+from __future__ import annotations
+
 import json
 import os
 from typing import TYPE_CHECKING, Any

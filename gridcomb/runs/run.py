@@ -1,5 +1,7 @@
 """`open_run`: what a run decided for each sample."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from contextlib import suppress

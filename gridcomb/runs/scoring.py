@@ -1,5 +1,7 @@
 """From stored outcomes to the results Dataset."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from itertools import groupby

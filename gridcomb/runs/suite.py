@@ -1,5 +1,7 @@
 """A stored suite: a folder with an ordinary run for each data set, and their joint results."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self

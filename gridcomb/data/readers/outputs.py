@@ -1,5 +1,7 @@
 """Finding each model's output among files, tables and arrays."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Mapping

@@ -3,6 +3,8 @@
 A part holds only their paths. Each is decoded once it is known how much of it is needed.
 """
 
+from __future__ import annotations
+
 import re
 import warnings
 from collections.abc import Iterable, Iterator

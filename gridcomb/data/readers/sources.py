@@ -1,5 +1,7 @@
 """Tell what form a source has, and hand it to the reader for that form."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
