@@ -1,4 +1,4 @@
-"""What a network does between its matrix products, in float32 and in place."""
+"""What a network does between its matrix products, in place."""
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -21,7 +21,7 @@ TOP, BOTTOM = _lambert(14)
 
 @compiled
 def tanh(units: np.ndarray, bias: np.ndarray) -> None:
-    """Of units + bias, (sample, unit), to within 1e-6. NumPy's takes four times as long."""
+    """Of units + bias, (sample, unit), in float32. NumPy's takes four times as long."""
     for n in range(len(units)):
         for k in range(len(bias)):
             x = min(max(np.float32(units[n, k] + bias[k]), -FLAT), FLAT)
@@ -33,10 +33,11 @@ def tanh(units: np.ndarray, bias: np.ndarray) -> None:
             units[n, k] = x * top / bottom
 
 
-def softmax(logits: np.ndarray, bias: np.ndarray) -> None:
-    """Of logits + bias, (sample, class). NumPy is slow along such short rows."""
+def to_probabilities(logits: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """The softmax of logits + bias, (sample, class). NumPy is slow along such short rows."""
     _below_largest(logits, bias)
     _normalise(np.exp(logits, out=logits))
+    return logits
 
 
 @compiled

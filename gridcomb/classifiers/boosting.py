@@ -124,7 +124,7 @@ class _Booster:
         interest = self.weights * np.sqrt(1 + 1e-12 - p[self.rows, self.y])
         chance = np.minimum(1, interest * (_sample(len(p)) / interest.sum()))
         rows = np.flatnonzero(self.rng.random(len(p)) < chance)
-        targets = -p[rows]
+        targets = -p.take(rows, axis=0)
         curvature = 1.02 - np.einsum("nk,nk->n", targets, targets)
         targets[np.arange(len(rows)), self.y[rows]] += 1
         if (k := len(self.bias)) == 2:
@@ -132,7 +132,8 @@ class _Booster:
         elif k > SKETCH:
             targets = targets @ self.rng.standard_normal((k, SKETCH))
         mass = curvature * self.weights[rows] / chance[rows]
-        return Trees.grown(self.estimator, self.X[rows], targets / curvature[:, None], mass)
+        X = self.X.take(rows, axis=0)
+        return Trees.grown(self.estimator, X, targets / curvature[:, None], mass)
 
 
 def _rate(rows: int) -> float:
@@ -185,4 +186,6 @@ def _cost(options: BoostingOptions, size: Size) -> Cost:
     return Cost(trees * each, stored, 2 * stored + held + 40 * size.rows * size.n_classes)
 
 
-BOOSTING = validating_type("gradient-boosted trees", _validate, _refit, BoostingOptions(), _cost)
+BOOSTING = validating_type(
+    "gradient-boosted trees", _validate, _refit, BoostingOptions(), _cost, version=2
+)

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gridcomb.checking import require
+from gridcomb.classifiers.svm.kernels import RBF, factors, mirrored, transform
 from gridcomb.jit import compiled
 
 TILE = 2**19  # distances that are held at once
@@ -29,18 +30,28 @@ def manhattan(X: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 def euclidean(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """(row of X, stored row), in the precision of the arguments."""
-    centre = rows.mean(axis=0)  # far from the origin, the squares below would cancel
-    X, rows = X - centre, rows - centre
-    squares = X @ (-2 * rows.T)
-    squares += np.einsum("nd,nd->n", X, X)[:, None]
-    squares += np.einsum("nd,nd->n", rows, rows)
-    return np.sqrt(np.abs(squares, out=squares), out=squares)
+    centre = rows.mean(axis=0)  # far from the origin, the squares would cancel
+    left, right = (factors("rbf", one, centre, np.result_type(X, rows)) for one in (X, rows))
+    _roots((squares := left @ mirrored("rbf", right).T).ravel())
+    return squares
+
+
+def laplacian(distances: np.ndarray, reach: float) -> np.ndarray:
+    """exp(-distances / reach), in place."""
+    transform(distances.ravel(), RBF, 1 / reach, 0.0)
+    return distances
 
 
 def in_tiles(function: Callable[[slice], np.ndarray], rows: int, stored: int) -> np.ndarray:
     """`function` of a few of the rows at a time, so that their distances take little memory."""
     step = max(16, TILE // stored)
     return np.concatenate([function(slice(at, at + step)) for at in range(0, rows or 1, step)])
+
+
+@compiled
+def _roots(squares: np.ndarray) -> None:
+    for t in range(len(squares)):
+        squares[t] = np.sqrt(abs(squares[t]))
 
 
 @compiled

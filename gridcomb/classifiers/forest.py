@@ -74,7 +74,7 @@ def _validate(training: Training, options: ForestOptions, threads: int) -> Valid
         votes = np.zeros((len(training.y), training.n_classes))
         for tree, bag in grown:
             unseen = np.flatnonzero(np.unpackbits(~bag, count=len(votes)))
-            tree.add(tree.leaves(training.X[unseen]), unseen, votes)
+            tree.add(tree.leaves(training.X.take(unseen, axis=0)), unseen, votes)
     power = best_slope(logs := _logs(votes), training, *POWERS)
     return Validated(Forest(trees, training.n_classes, power), softmax(power * logs))
 
@@ -112,8 +112,8 @@ def _grow(
         drawn = candidates[rng.integers(len(candidates), size=draws)]
         counts = np.bincount(drawn, minlength=len(y))[units]
         rows = np.flatnonzero(counts * weights)
-        bag, labels, mass = X[rows], y[rows], counts[rows] * weights[rows]
-        tree = Trees.grown(estimator, bag, _codes(k, rng)[labels], mass)
+        bag, labels, mass = X.take(rows, axis=0), y[rows], counts[rows] * weights[rows]
+        tree = Trees.grown(estimator, bag, _codes(k, rng).take(labels, axis=0), mass)
         reached = tree.leaves(bag).astype(np.intp)
         entries, entry = np.unique(reached * k + labels, return_inverse=True)
         leaves, classes = np.divmod(entries, k)

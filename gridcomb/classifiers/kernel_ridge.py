@@ -9,7 +9,7 @@ from pydantic import Field
 from gridcomb.blas import one_blas_thread
 from gridcomb.checking import require, require_floats
 from gridcomb.classifiers.base import Classifier, Cost, Size, Validated, validating_type
-from gridcomb.classifiers.distances import as_columns, in_tiles, manhattan
+from gridcomb.classifiers.distances import as_columns, in_tiles, laplacian, manhattan
 from gridcomb.classifiers.probabilities import best_slope, softmax, validation_loss
 from gridcomb.classifiers.training import Training
 from gridcomb.importing import import_lock
@@ -69,12 +69,6 @@ class KernelRidge(Classifier):
 class Setting(NamedTuple):
     bandwidth: float
     penalty: float
-
-
-def laplacian(distances: np.ndarray, reach: float) -> np.ndarray:
-    """In place. The floor keeps subnormal numbers, which are very slow, out of the solver."""
-    distances *= np.float32(-1 / reach)
-    return np.exp(np.maximum(distances, -30, out=distances), out=distances)
 
 
 def soft_logs(outputs: np.ndarray) -> np.ndarray:
@@ -183,5 +177,10 @@ def _cost(options: KernelRidgeOptions, size: Size) -> Cost:
 
 
 KERNEL_RIDGE = validating_type(
-    "least squares with a Laplacian kernel", _validate, _refit, KernelRidgeOptions(), _cost
+    "least squares with a Laplacian kernel",
+    _validate,
+    _refit,
+    KernelRidgeOptions(),
+    _cost,
+    version=2,
 )

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from gridcomb.blas import one_blas_thread
 from gridcomb.checking import require_floats
-from gridcomb.classifiers.activations import softmax, tanh
+from gridcomb.classifiers.activations import tanh, to_probabilities
 from gridcomb.classifiers.base import Classifier, ClassifierType, Cost, Size
 from gridcomb.classifiers.probabilities import brier
 from gridcomb.classifiers.training import Training
@@ -65,7 +65,7 @@ class Network(Classifier):
             for weights, bias in (self.hidden_weights, self.hidden_bias), *self.deeper:
                 tanh(units := units @ weights, bias)
             logits = np.matmul(units, self.output_weights, out=profiles[start : start + CHUNK])
-            softmax(logits, self.output_bias)
+            to_probabilities(logits, self.output_bias)
         return profiles
 
     def check(self, n_classes: int) -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gridcomb.classifiers.activations import to_probabilities
 from gridcomb.classifiers.training import Training, take
 from gridcomb.importing import import_lock
 
@@ -11,11 +12,7 @@ MOST_SCORES = 200_000  # one slope needs no more
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
-    # Classes run down the rows here, so that each reduction over them is vectorised.
-    p = np.array(logits.T, float, order="C")
-    p -= p.max(axis=0)
-    np.exp(p, out=p)
-    return np.ascontiguousarray((p / p.sum(axis=0)).T)
+    return to_probabilities(np.array(logits, float, order="C"), np.zeros(logits.shape[1]))
 
 
 def log_priors(training: Training) -> np.ndarray:

@@ -14,8 +14,8 @@ from pydantic import Field
 from gridcomb.blas import one_blas_thread
 from gridcomb.checking import require, require_floats
 from gridcomb.classifiers.base import Classifier, Cost, Size, Validated, validating_type
-from gridcomb.classifiers.distances import euclidean, in_tiles
-from gridcomb.classifiers.kernel_ridge import SLOPES, laplacian, ridge_factor, soft_logs
+from gridcomb.classifiers.distances import euclidean, in_tiles, laplacian
+from gridcomb.classifiers.kernel_ridge import SLOPES, ridge_factor, soft_logs
 from gridcomb.classifiers.probabilities import best_slope, softmax, validation_loss
 from gridcomb.classifiers.training import Training
 from gridcomb.importing import import_lock
@@ -148,8 +148,8 @@ def _gradients(model: RFM, seed: int) -> np.ndarray:
     elif k > SKETCH:
         coefficients = coefficients @ np.random.default_rng(seed).standard_normal((k, SKETCH), "f")
     distances = euclidean(rows, rows)
-    distances[distances < NEAR] = np.inf
-    pulls = np.exp(-distances) / distances
+    pulls = (distances >= NEAR) / np.maximum(distances, NEAR)
+    pulls *= laplacian(distances, 1.0)
     each = [(pulls @ c)[:, None] * rows - pulls @ (c[:, None] * rows) for c in coefficients.T]
     return _stretched(np.vstack(each), model.stretch.T)
 
@@ -196,5 +196,5 @@ def _cost(options: RFMOptions, size: Size) -> Cost:
 
 
 FEATURE_MACHINE = validating_type(
-    "kernel ridge that learns its distance", _validate, _refit, RFMOptions(), _cost
+    "kernel ridge that learns its distance", _validate, _refit, RFMOptions(), _cost, version=2
 )

@@ -11,6 +11,7 @@ from gridcomb.jit import compiled
 from gridcomb.packing import packable
 
 BLOCK = 512  # rows that go down a tree together
+LOWEST = np.finfo(np.float32).min
 
 
 @packable("Trees")
@@ -34,15 +35,11 @@ class Trees:
     def grown(cls, estimator: Any, X: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
         """The splits that a scikit-learn tree finds in float32 rows. The leaves are empty."""
         tree = estimator.fit(X, targets, weights, check_input=False).tree_
-        splits = tree.children_left >= 0
-        node = np.where(splits, splits.cumsum() - 1, -(~splits).cumsum()).astype(np.int32)
-        children = node[np.column_stack([tree.children_left[splits], tree.children_right[splits]])]
-        exact = tree.threshold[splits]
-        thresholds = exact.astype(np.float32)
-        np.nextafter(thresholds, np.float32(-np.inf), out=thresholds, where=thresholds > exact)
-        features, starts = tree.feature[splits].astype(np.int32), np.zeros(len(exact) + 2, np.int32)
-        empty = np.empty(0, np.int32), np.empty(0, np.float32)
-        return cls(X.shape[1], node[:1].copy(), features, thresholds, children, starts, *empty)
+        count, sides = tree.node_count // 2, (tree.children_left, tree.children_right)
+        splits = np.empty(count, np.int32), np.empty(count, "f"), np.empty((count, 2), np.int32)
+        _copy_splits(*sides, tree.feature, tree.threshold, *splits)
+        leaves = np.zeros(count + 2, np.int32), np.empty(0, np.int32), np.empty(0, "f")
+        return cls(X.shape[1], np.array([0 if count else ~0], np.int32), *splits, *leaves)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -117,6 +114,29 @@ class Trees:
         # Every path leads onwards, so every walk ends.
         onwards = (self.children < 0) | (self.children > np.arange(splits)[:, None])
         require(onwards.all(), "trees, children")
+
+
+@compiled
+def _copy_splits(
+    left: np.ndarray,
+    right: np.ndarray,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    features: np.ndarray,
+    thresholds: np.ndarray,
+    children: np.ndarray,
+) -> None:
+    """From scikit-learn's table of all nodes, in which a child comes after its parent."""
+    nodes, split = np.empty(len(left), np.int32), len(features)
+    for at in range(len(left) - 1, -1, -1):
+        if left[at] < 0:
+            nodes[at] = ~(at - split)
+            continue
+        nodes[at] = split = split - 1
+        features[split], thresholds[split] = feature[at], threshold[at]
+        children[split, 0], children[split, 1] = nodes[left[at]], nodes[right[at]]
+        if thresholds[split] > threshold[at]:  # rounding up would move rows to the other side
+            thresholds[split] = np.nextafter(thresholds[split], LOWEST)
 
 
 @compiled

@@ -7,6 +7,7 @@ from gridcomb.combiners.arrays import Labels, Profiles, Supports, softmax, total
 from gridcomb.combiners.effort import Effort, Size
 from gridcomb.combiners.objectives import FLOOR, Weights
 from gridcomb.combiners.rule import Rule
+from gridcomb.combiners.softmax_regression import log_loss
 from gridcomb.combiners.thinning import rivalry, thinned
 from gridcomb.importing import import_lock
 
@@ -28,7 +29,7 @@ def fit_product(
     logs = np.add(profiles[rows].transpose(1, 2, 0), FLOOR, dtype=np.float64, order="C")
     np.log(logs, out=logs)
     logs -= logs.max(axis=1, keepdims=True)
-    logs, y, each = logs.reshape(n_members, -1), y[rows], np.arange(len(rows))
+    logs, y = logs.reshape(n_members, -1), y[rows]
     start = np.append(np.full(n_members, 1 / n_members), np.zeros(n_classes))
     # Steps are taken in units in which the curvature is about 1.
     units = (
@@ -38,12 +39,8 @@ def fit_product(
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         exponents, bias = np.split(start + (moved := units * point), [n_members])
         logits = (exponents @ logs).reshape(n_classes, -1) + bias[:, None]
-        logits -= logits.max(0)
-        misses = np.exp(logits)
-        mass = misses.sum(0)
-        misses *= weights / mass
-        misses[y, each] -= weights
-        value = weights @ (np.log(mass) - logits[y, each]) + moved @ moved / 2
+        value, misses = log_loss(logits, y, weights)
+        value += moved @ moved / 2
         return value, units * (np.append(logs @ misses.ravel(), misses.sum(1)) + moved)
 
     settings = {"maxiter": 100, "ftol": 1e-9}

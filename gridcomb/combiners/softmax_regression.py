@@ -17,7 +17,7 @@ def fit_softmax(
     with import_lock:
         from scipy.optimize import minimize
 
-    inputs, samples = np.vstack([x.T, np.ones(len(x))]), np.arange(len(y))
+    inputs = np.vstack([x.T, np.ones(len(x))])
     ridge = np.append(np.full(x.shape[1], 1 / C), 0)
     # Members agree, so their columns are nearly collinear: search where they are uncorrelated.
     curvature = inputs @ inputs.T / (10 * n_classes) + np.diag(ridge)
@@ -25,18 +25,26 @@ def fit_softmax(
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights = point.reshape(n_classes, -1) @ basis
-        logs, misses = _softmax(weights @ inputs)
-        misses[y, samples] -= 1
-        losses = logs[y, samples]
-        if sample_weight is not None:
-            misses, losses = misses * sample_weight, losses * sample_weight
+        value, misses = log_loss(weights @ inputs, y, sample_weight)
         gradient = (misses @ inputs.T + ridge * weights) @ basis.T
-        return (ridge * weights**2).sum() / 2 - losses.sum(), gradient.ravel()
+        return (ridge * weights**2).sum() / 2 + value, gradient.ravel()
 
     first = np.zeros((n_classes, len(inputs))) if start is None else start @ np.linalg.inv(basis)
     settings = {"maxiter": 300, "ftol": 1e-7}
     found = minimize(loss, first.ravel(), jac=True, method="L-BFGS-B", options=settings)
     return found.x.reshape(n_classes, -1) @ basis
+
+
+def log_loss(
+    logits: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+) -> tuple[float, np.ndarray]:
+    """The weighted sum, and its gradient by the logits (class, sample), which it overwrites."""
+    (logs, misses), truths = _softmax(logits), (y, np.arange(len(y)))
+    misses[truths] -= 1
+    if weights is None:
+        return -logs[truths].sum(), misses
+    misses *= weights
+    return -(logs[truths] * weights).sum(), misses
 
 
 def log_probabilities(x: np.ndarray, weights: np.ndarray) -> np.ndarray:

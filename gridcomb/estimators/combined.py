@@ -26,7 +26,7 @@ from gridcomb.errors import InputError, NotApplicable
 from gridcomb.estimators.members import NamedMember, classes_of, listed_members
 from gridcomb.estimators.weights import checked_weights
 from gridcomb.metrics.table import ERROR
-from gridcomb.models.choosing import Judges, candidate
+from gridcomb.models.choosing import Candidate, Judges
 from gridcomb.splitting import deal_folds
 from gridcomb.thresholds import Thresholds, check_enough, check_reliability
 
@@ -147,7 +147,7 @@ class CombinedClassifier(ClassifierMixin, BaseEstimator):
         if not grouped and self.reliability is None:
             units = copy_groups(fingerprints([flat[order]]), [flat[order]])
         folds = CrossFit(profiles[order], judges.y, None, units)
-        found = candidate(self.combiner_, folds, judges, ERROR)
+        found = Candidate(self.combiner_, folds, judges, ERROR)
         if self.calibrate:
             self._decider = found.decider
         if self.reliability is not None:

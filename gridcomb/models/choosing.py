@@ -1,6 +1,7 @@
 """From the members' validation profiles to the rule, or the one member, that a model uses."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -35,33 +36,44 @@ class Judges(NamedTuple):
         )
 
 
-class Candidate(NamedTuple):
-    """A fitted rule or a member's place, with what it makes of the judges."""
+class Candidate:
+    """A rule or a member's place, with what it makes of the judges.
 
-    source: Combiner | int
-    decider: Decider
-    judges: Judges
-    supports: np.ndarray
-    predictions: Predictions
+    A rule is fitted in place, and judged out of fold: it flatters itself on its own rows.
+    """
 
-    def thresholds(self, reliability: float) -> Thresholds:
-        right = self.predictions.decisions == self.judges.y
-        return guaranteed(self.supports, right, reliability, self.judges.groups)
-
-
-def candidate(source: Combiner | int, folds: CrossFit, judges: Judges, metric: Metric) -> Candidate:
-    """A rule is fitted in place, and judged out of fold: it flatters itself on its own rows."""
-    with one_blas_thread():
+    @one_blas_thread()
+    def __init__(
+        self, source: Combiner | int, folds: CrossFit, judges: Judges, metric: Metric
+    ) -> None:
         if isinstance(source, Combiner):
             source.state, supports = folds.run(source)
             decisions = decide(supports, folds.profiles)
         else:
             supports = np.ascontiguousarray(folds.profiles[:, source], float)
             decisions = supports.argmax(axis=1)
-        weights = folds.extra.get(WEIGHT)
-        decider = Decider.fit(supports[: len(folds.y)], folds.y, metric, weights)
-        supports, decisions = supports[judges.rows], decisions[judges.rows]
-        return Candidate(source, decider, judges, supports, decider(supports, decisions))
+        self.source, self.judges, self.metric = source, judges, metric
+        self.supports, self._decisions = supports[judges.rows], decisions[judges.rows]
+        self._calibrating = supports[: len(folds.y)], folds.y, metric, folds.extra.get(WEIGHT)
+
+    @cached_property
+    @one_blas_thread()
+    def decider(self) -> Decider:
+        return Decider.fit(*self._calibrating)
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        return self.decider(self.supports, self._decisions)
+
+    def losses(self) -> np.ndarray:
+        """Where only its own decisions are judged, a candidate that loses is never calibrated."""
+        own = self.metric.judges == "decisions" and self.metric.mistakes is None
+        judged = Predictions(self._decisions, self.supports) if own else self.predictions
+        return self.metric.losses(judged, self.judges.y)
+
+    def thresholds(self, reliability: float) -> Thresholds:
+        right = self.predictions.decisions == self.judges.y
+        return guaranteed(self.supports, right, reliability, self.judges.groups)
 
 
 def choose(
@@ -74,11 +86,11 @@ def choose(
     found: dict[str, Candidate] = {}
     for name, source in sources.items():
         try:
-            found[name] = candidate(source, folds, judges, metric)
+            found[name] = Candidate(source, folds, judges, metric)
         except NotApplicable as error:
             if len(sources) == 1:
                 raise NotApplicable(f"combiner {name!r} {error}") from None
-    losses = np.array([metric.losses(one.predictions, judges.y) for one in found.values()])
+    losses = np.array([one.losses() for one in found.values()])
     rules = np.array([isinstance(one.source, Combiner) for one in found.values()])
     distinct = len({one.tobytes() for one in losses[rules]})  # those that decide alike count once
     judged, freedom = np.empty(len(found)), metric.freedom(judges.y, judges.groups)

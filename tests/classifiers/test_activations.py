@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from gridcomb.classifiers.activations import softmax, tanh
+from gridcomb.classifiers.activations import tanh, to_probabilities
 
 
 def test_tanh_is_numpys():
@@ -18,5 +18,5 @@ def test_softmax_is_scipys(scale):
     logits = scale * np.random.default_rng(0).normal(size=(51, 19)).astype(np.float32)
     logits, bias = logits[1:], logits[0]
     expected = special.softmax(logits.astype(float) + bias, axis=1)
-    softmax(logits, bias)
+    to_probabilities(logits, bias)
     assert logits == pytest.approx(expected, abs=1e-6 * scale)
