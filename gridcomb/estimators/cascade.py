@@ -51,8 +51,7 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
     refit : whether the held-out images then join the training images
     n_jobs : threads, over the SVM's machines; the result does not depend on it
 
-    The others are the options of the `cascade` classifier type. With many images,
-    `first_hidden=32, margin=0.1` classifies faster, at a little more risk of a loss.
+    The others are the options of the `cascade` classifier type.
 
     Attributes
     ----------
@@ -68,6 +67,8 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
         *,
         first_hidden: int = 64,
         second_hidden: int = 128,
+        learning_rate: float | None = None,
+        penalty: float | None = None,
         distortions: int = 6,
         sigma: float | None = None,
         C: float | None = None,
@@ -85,6 +86,8 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
         self.full = full
         self.first_hidden = first_hidden
         self.second_hidden = second_hidden
+        self.learning_rate = learning_rate
+        self.penalty = penalty
         self.distortions = distortions
         self.sigma = sigma
         self.C = C

@@ -92,6 +92,7 @@ class SVM(ClassifierMixin, BaseEstimator):
         loss: str | None = None,
         loss_weight: str | Mapping[Any, float] | None = None,
         step_rule: str = "cautious",
+        screening: bool = True,
         coverage: float = 0.2,
         start: tuple[float, float] | None = None,
         validation: float | None = None,
@@ -115,6 +116,7 @@ class SVM(ClassifierMixin, BaseEstimator):
         self.loss = loss
         self.loss_weight = loss_weight
         self.step_rule = step_rule
+        self.screening = screening
         self.coverage = coverage
         self.start = start
         self.validation = validation

@@ -1,6 +1,6 @@
 """The cascade beside its own SVM, and beside scikit-learn's SVC on the same features.
 
-    python -m tests.benchmarks.cascade [--sets mnist mnist-fast optdigits latin] [--train 50000]
+    python -m tests.benchmarks.cascade [--sets mnist optdigits latin] [--train 50000]
         [--repeats 5] [--keep DIR] [--no-svc]
 
 One thread. Times are the least of the repeats. SVC gets the same rows, sigma and C, and is timed
@@ -28,7 +28,6 @@ from gridcomb.data.splits import split
 from tests.public_data import DATA
 
 SVC_IMAGES = 1000
-FAST = {"first_hidden": 32, "margin": 0.1}  # chosen on the validation images
 
 
 def _parts(spec, folder=None):
@@ -69,12 +68,12 @@ def fastest(function, repeats):
     return min(once() for _ in range(repeats))
 
 
-def fitted(training, options, kept):
+def fitted(training, kept):
     """The cascade, and the seconds that its fit took: NaN for one that was kept."""
     if kept and kept.exists():
         return pickle.loads(kept.read_bytes()), np.nan
     start = time.perf_counter()
-    model = fit_cascade(training, CascadeOptions(**options))
+    model = fit_cascade(training, CascadeOptions())
     seconds = time.perf_counter() - start
     if kept:
         kept.write_bytes(pickle.dumps(model))
@@ -120,7 +119,7 @@ def measure(name, model, fitting, training, images, y, repeats, with_svc):
 
 
 def main():
-    readers = {read.__name__: read for read in (mnist, optdigits, latin)} | {"mnist-fast": mnist}
+    readers = {read.__name__: read for read in (mnist, optdigits, latin)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", choices=readers, default=list(readers))
     parser.add_argument("--train", type=int, default=50_000)
@@ -134,7 +133,7 @@ def main():
         training = training.head(args.train, len(training.y_val))
         with threadpool_limits(1):
             kept = args.keep and args.keep / f"{name}-{len(training.y)}.pickle"
-            fit = fitted(training, FAST if name == "mnist-fast" else {}, kept)
+            fit = fitted(training, kept)
             stages[name], figures[name] = measure(
                 name, *fit, training, images, y, args.repeats, args.svc
             )

@@ -246,3 +246,17 @@ def test_its_defaults_suit_other_images(read, highest):
         for said in (model.profiles(X).argmax(1), svm_of(model).predict(model.input(-1, X)))
     )
     assert error < highest and error - svm_error < 0.3 * svm_error + 2 / len(y)
+
+
+def test_the_networks_follow_the_number_of_images_unless_they_are_told(
+    training, model, monkeypatch
+):
+    def first_weights(**options):
+        fitted = fit_cascade(training, CascadeOptions(**QUICK, **options))
+        return classifiers_of(fitted)[0].hidden_weights
+
+    few = classifiers_of(model)[0].hidden_weights
+    many = first_weights(learning_rate=2.0, penalty=0.02)
+    monkeypatch.setattr("gridcomb.classifiers.cascade.fit.ROWS", (100, 1000))
+    assert np.array_equal(first_weights(), many) and not np.allclose(many, few)
+    assert np.array_equal(first_weights(learning_rate=0.3, penalty=0.05), few)

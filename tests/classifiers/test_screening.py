@@ -34,8 +34,8 @@ def test_screened_candidates_decide_as_whole_fits_do(weights):
         assert found[near, 0] == pytest.approx(expected[near], abs=0.15)
 
 
-@pytest.mark.parametrize("step_rule", ["cautious", "plain"])
-def test_the_winner_is_exact_and_the_search_as_written_is_not_screened(step_rule, monkeypatch):
+@pytest.mark.parametrize("options", [{}, {"step_rule": "plain"}, {"screening": False}])
+def test_the_winner_is_exact_and_only_the_default_search_is_screened(options, monkeypatch):
     narrowed, hand_back = [], Screen.hand_back
 
     def watched(self, *point):
@@ -44,6 +44,6 @@ def test_the_winner_is_exact_and_the_search_as_written_is_not_screened(step_rule
 
     monkeypatch.setattr(Screen, "hand_back", watched)
     y = (SIDES < 0).astype(int)
-    model = fit_svm(Training(X[:ROWS], y[:ROWS], NEW, y[ROWS:], 2), SVMOptions(step_rule=step_rule))
-    assert any(narrowed) == (step_rule == "cautious")
+    model = fit_svm(Training(X[:ROWS], y[:ROWS], NEW, y[ROWS:], 2), SVMOptions(**options))
+    assert any(narrowed) == (not options)
     assert model.decisions(NEW)[:, 0] == pytest.approx(reference(*model.parameters[0]), abs=0.03)

@@ -36,7 +36,10 @@ from gridcomb.packing import packable
 CHEAP = ("projections-fine", "profiles-fine")
 FULL = ("projections-fine", "profiles-fine", "rings-fine", "kirsch-fine")
 USUAL_C = 8.0
-PENALTY = 0.05  # more than a network's default: one that is sure too soon lets errors through
+# The networks' settings move between these pairs, with the count of rows and copies. A rate falls
+# with the rows seen, so many rows need a higher start. A network that is sure too soon lets errors
+# through, so few rows need more penalty.
+ROWS, RATES, PENALTIES = (20_000, 300_000), (0.3, 2.0), (0.05, 0.02)
 
 
 @packable("CascadeOptions")
@@ -47,6 +50,8 @@ class CascadeOptions(Options):
     full: tuple[ImageFeatures, ...] = feature_sets(FULL)
     first_hidden: int = Field(64, ge=1, le=10_000)
     second_hidden: int = Field(128, ge=1, le=10_000)
+    learning_rate: Positive | None = None  # the networks'; None: to suit the number of images
+    penalty: float | None = Field(None, ge=0)  # likewise
     distortions: int = Field(6, ge=0, le=100)  # bent copies of each image, for the networks
     sigma: Positive | None = None
     C: Positive | None = None
@@ -88,7 +93,7 @@ def fit_cascade(
         task = with_distortions(
             task, stage.inputs, stage.sets, tables, training.X, options.distortions
         )
-        settings = MLPOptions(hidden=hidden, penalty=PENALTY, learning_rate=0.3)
+        settings = _network_options(options, hidden, len(task.y))
         judged = judged or fit_mlp(task, settings)
         return judged, fit_mlp(task, settings, refit=True) if refit else judged
 
@@ -122,6 +127,15 @@ def _prepare(training: Training, sets: tuple[ImageFeatures, ...]) -> tuple[Measu
     return stage, replace(training, X=X, X_val=stage(training.X_val))
 
 
+def _network_options(options: CascadeOptions, hidden: int, rows: int) -> MLPOptions:
+    rate, penalty = (float(np.interp(rows, ROWS, ends)) for ends in (RATES, PENALTIES))
+    return MLPOptions(
+        hidden=hidden,
+        learning_rate=options.learning_rate or rate,
+        penalty=penalty if options.penalty is None else options.penalty,
+    )
+
+
 def _svm_options(options: CascadeOptions, X: np.ndarray) -> SVMOptions:
     if options.search:
         return SVMOptions(sigma=options.sigma, C=options.C)
@@ -144,6 +158,7 @@ CASCADE = ClassifierType(
     "two networks, then an SVM, on images",
     fit_cascade,
     CascadeOptions(),
+    version=2,
     depends=_depends,
     cost=_cost,
     refit=partial(fit_cascade, refit=True),

@@ -41,6 +41,7 @@ class SVMOptions(Options):
     loss: Literal["smooth", "errors", "hinge", "exponential", "square", "logistic"] | None = None
     loss_weight: ClassWeights = None  # of the validation losses alone
     step_rule: Literal["cautious", "plain"] = "cautious"  # plain: any better score counts
+    screening: bool = True  # see `screened`
     coverage: float = Field(0.2, gt=0, le=1)
     start: tuple[Positive, Positive] | None = None  # (kernel parameter, C), in place of a pilot
 
@@ -71,7 +72,7 @@ class SVMOptions(Options):
     def screened(self) -> bool:
         """Whether candidates may be solved on the rows near the margin alone."""
         ours = self.search == "thesis" and self.step_rule == "cautious"
-        return ours and self.searched and self.kernel == "rbf"
+        return self.screening and ours and self.searched and self.kernel == "rbf"
 
     @property
     def together(self) -> bool:
