@@ -10,6 +10,7 @@ import numpy as np
 from gridcomb.packing import packable
 
 Seed = int | np.random.Generator
+LEAST_TESTED = 3  # samples of a class: one each for training, validation and test
 
 
 @packable("Parts")
@@ -29,6 +30,12 @@ class Split:
     groups: np.ndarray | None = None  # of the validation rows
     folds: np.ndarray | None = None
     train_groups: np.ndarray | None = None
+    patterns: np.ndarray | None = None  # groups, joined wherever rows are equal by chance
+
+    @property
+    def rule_groups(self) -> np.ndarray | None:
+        """What stays together when a rule is judged on folds of the validation rows."""
+        return self.groups if self.patterns is None else self.patterns
 
 
 def stratified_order(y: np.ndarray, seed: Seed) -> np.ndarray:

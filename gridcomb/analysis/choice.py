@@ -79,8 +79,9 @@ def choices(results: xr.Dataset, size: int, kinds: Sequence[str] = MODELS) -> di
         ranked = judged = values_of(results, f"{prefix_of(kind)}selection_loss")[:, :, size]
         if kind != "combination":
             ranked = metric.flipped(values_of(results, f"{kind}_validation_score")[:, :, size])
-        if kind == "joint":
-            ranked = np.where(_distinct_joints(results, size), ranked, np.nan)
+        # On one table the joint classifiers are the members, and count only if asked for.
+        if kind == "joint" and ((own := _distinct_joints(results, size)).any() or len(kinds) > 1):
+            ranked = np.where(own, ranked, np.nan)
         if not (counts := np.isfinite(ranked).sum(axis=0)).any():
             continue
         # In an unfinished run, compare only those that have the most repeats.

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gridcomb.data.copies import fingerprints, merged
+from gridcomb.data.copies import fingerprints, first_places, merged
 from gridcomb.splitting import deal_folds, holdout, stratified_order
 
 VALIDATION_FRACTION = 0.2
@@ -86,9 +86,9 @@ class Training:
         """
         if self.folds is None:
             return self.units()
-        keys = fingerprints([self.X]) + self.folds.astype(np.uint64)
-        _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
-        return self.units() if len(first) == len(keys) else merged(self.units(), first[kinds])
+        firsts = first_places(fingerprints([self.X]) + self.folds.astype(np.uint64))
+        distinct = np.array_equal(firsts, np.arange(len(firsts)))
+        return self.units() if distinct else merged(self.units(), firsts)
 
     def divided(self, kept: np.ndarray, held: np.ndarray) -> Self:
         """Some of the training rows to learn from, and others for validation."""

@@ -11,8 +11,9 @@ from gridcomb.combiners.calibration import Calibration
 from gridcomb.jit import compiled
 from gridcomb.metrics.table import Metric, Predictions
 from gridcomb.packing import packable
+from gridcomb.splitting import LEAST_TESTED
 
-VERSION = 2  # raise it when results change, here or in the calibration
+VERSION = 3  # raise it when results change, here or in the calibration
 
 
 def least_risk(p: np.ndarray, costs: np.ndarray) -> Labels:
@@ -33,9 +34,11 @@ class Decider:
     def fit(
         cls, supports: Supports, y: Labels, metric: Metric, weights: np.ndarray | None = None
     ) -> Self:
-        costs = metric.mistake_costs(np.bincount(y, weights, supports.shape[1]))
-        keeps = metric.judges == "decisions"
-        return cls(Calibration.fit(supports, y, weights, keeps and costs is None), costs, keeps)
+        keeps, sizes = metric.judges == "decisions", np.bincount(y, weights, supports.shape[1])
+        calibration = Calibration.fit(supports, y, weights, keeps and metric.mistakes is None)
+        if metric.by_class and metric.mistakes is not None:
+            sizes = _cautious_sizes(sizes, calibration(supports), y, weights)
+        return cls(calibration, metric.mistake_costs(sizes), keeps)
 
     def __call__(self, supports: Supports, decisions: Labels) -> Predictions:
         """`decisions` are those of the rule or the member that gave the supports."""
@@ -51,6 +54,19 @@ class Decider:
         self.calibration.check(n_classes)
         if self.costs is not None:
             require_floats(self.costs, (n_classes,) * min(self.costs.ndim, 2), "costs")
+
+
+def _cautious_sizes(
+    sizes: np.ndarray, p: np.ndarray, y: Labels, weights: np.ndarray | None
+) -> np.ndarray:
+    """The classes' sizes, to divide their probabilities by.
+
+    A tiny class gets some probability everywhere, and divided by its true size that would win
+    everywhere. So a class is as large as `p` expects, and one too small to judge is the largest.
+    """
+    expected = np.maximum(sizes, np.average(p, 0, weights) * sizes.sum())
+    tiny = np.bincount(y, minlength=len(sizes)) < LEAST_TESTED
+    return np.where(tiny, expected.max(), expected) * (sizes > 0)
 
 
 @compiled

@@ -49,7 +49,7 @@ def _one_array(values: np.ndarray | dict[str, np.ndarray], where: str, name: Any
 
 def _from_table(table: Table, column: int | str | None, kind: str) -> Part:
     from gridcomb.data.identifiers import id_column, non_features
-    from gridcomb.data.label_column import choose_label, labels_in
+    from gridcomb.data.label_column import choose_label, label_title, labels_in
     from gridcomb.data.roles import with_ids
 
     found = [] if column is None else find_columns(table.names, table.width, column, table.where)
@@ -71,4 +71,4 @@ def _from_table(table: Table, column: int | str | None, kind: str) -> Part:
                 hint = "in a file of labels, give that as `column`"
                 raise InputError(f"{error}; {hint}") from None
     values = labels_in(table, found) if kind == "label" else table.labels(found[0], kind)
-    return with_ids(Part(table.where, values), table, ids)
+    return with_ids(Part(table.where, values, label_title=label_title(table, found)), table, ids)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 _BATCH_VALUES = 2**18
-_COMMON = 0.1  # a row that makes up this share of the data is a usual value, such as all zeros
+COMMON = 0.1  # a row that makes up this share of the data is a usual value, such as all zeros
 _CHANCE = 0.02  # of a row's count; low, because related columns coincide more than independent ones
 
 
@@ -26,6 +26,12 @@ def fingerprints(arrays: Sequence[np.ndarray]) -> np.ndarray:
     return hashes
 
 
+def first_places(values: np.ndarray) -> np.ndarray:
+    """For each value, the place where it first occurs."""
+    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
+    return first[inverse]
+
+
 def copy_groups(hashes: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray | None:
     """For each row, the first row that it is a copy of, or itself. None if there are no copies.
 
@@ -37,7 +43,7 @@ def copy_groups(hashes: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray 
     _, first, pattern, counts = np.unique(
         hashes, return_index=True, return_inverse=True, return_counts=True
     )
-    copied = (counts > 1) & (counts <= _COMMON * len(hashes))
+    copied = (counts > 1) & (counts <= COMMON * len(hashes))
     if tables and not _replicated(counts):
         copied[copied] = _unlikely(first[copied], counts[copied], tables)
     if not copied.any():

@@ -95,7 +95,9 @@ def _read(spec: DataSpec, folder: Path | None, said: list[str]) -> tuple[Rows, l
     classes = np.unique(np.ma.compressed(_labels(train)))
     within(f"{train.where}, labels", classes=len(classes))
     if len(classes) < 2:
-        raise InputError(f"{train.where}: every sample is of class {classes[0].item()!r}")
+        wrapped = is_path(source) and Path(source, str(classes[0])).is_dir()
+        hint = "; if that folder holds the classes' folders, name it instead" if wrapped else ""
+        raise InputError(f"{train.where}: every sample is of class {classes[0].item()!r}{hint}")
     layout = replace(learn_layout(train.parts, spec), classes=classes)
     sources = spec.tests or ({} if later is None else {"test": later})
     tests = [read_later(one, layout, name, spec) for name, one in sources.items()]

@@ -1,17 +1,18 @@
 """A data set's training, validation and test rows, as its [data] table asks for them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from gridcomb.data.copies import fingerprints, first_places, merged
 from gridcomb.data.dataset import Dataset
 from gridcomb.data.limits import within
 from gridcomb.data.spec import DataSpec
 from gridcomb.errors import InputError
-from gridcomb.splitting import Split, Units, deal_folds, stratified_order
+from gridcomb.splitting import LEAST_TESTED, Split, Units, deal_folds, stratified_order
 
 TEST_SHARE = 0.25
-LEAST_TESTED = 3  # samples of a class: one each for training, validation and test
 
 
 def split(dataset: Dataset, spec: DataSpec, seed: int, repeat: int = 0) -> list[Split]:
@@ -50,7 +51,24 @@ def cross_validated(dataset: Dataset, held_out: Split, k: int, seed: int) -> Spl
     """The same test rows, and all other rows in `k` folds."""
     pool = np.concatenate([held_out.train, held_out.validation])
     pool = pool[stratified_order(dataset.y[pool], seed)]
-    return _split_of(dataset, pool, pool, held_out.test, k)
+    found = _split_of(dataset, pool, pool, held_out.test, k)
+    return found if dataset.images is not None else _with_patterns(found, dataset)
+
+
+def _with_patterns(split: Split, dataset: Dataset) -> Split:
+    """Equal rows get out-of-fold outputs from each other's labels.
+
+    A rule that learnt from one of them could read the label of another, so they stay together,
+    unless that leaves too few pieces to divide.
+    """
+    hashes = fingerprints(list(dataset.views.values()))[split.validation]
+    patterns, groups = first_places(hashes), np.arange(len(hashes))
+    if split.groups is not None:
+        groups = first_places(split.groups)
+        patterns = first_places(merged(groups, patterns))
+    if np.array_equal(patterns, groups) or np.bincount(patterns).max() > len(hashes) / 4:
+        return split
+    return replace(split, patterns=patterns)
 
 
 def _split_of(

@@ -1,6 +1,7 @@
 """`AutoClassifier`: what `gridcomb train` does, as a scikit-learn classifier."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -34,6 +35,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
     metric : "error", "balanced-error", "log-loss", "brier", "auc" or "cost"
     costs : what it costs to miss each class, as a dict; or a matrix with a row for each true
         class. They turn the metric "error" into "cost".
+    ignore, keep : columns to leave out, and columns to use though they look like identifiers
     reliability : the share of accepted samples that must be right; None rejects nothing
     n_jobs : threads; the result does not depend on it
     random_state : seeds the folds and the members
@@ -54,12 +56,16 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         metric: str = "error",
         *,
         costs: Any = None,
+        ignore: Sequence[int | str] = (),
+        keep: Sequence[int | str] = (),
         reliability: float | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.metric = metric
         self.costs = costs
+        self.ignore = ignore
+        self.keep = keep
         self.reliability = reliability
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -82,10 +88,8 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         classes, indices = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError("y needs two classes or more, but holds no more than one class")
-        dataset, labels = (
-            load(DataSpec(train=(X, indices), groups=groups)),
-            np.array(classes.tolist()),
-        )
+        given = {"train": (X, indices), "groups": groups, "ignore": self.ignore, "keep": self.keep}
+        dataset, labels = load(DataSpec.parse(given, "AutoClassifier")), np.array(classes.tolist())
         dataset = replace(dataset, classes=labels, layout=replace(dataset.layout, classes=labels))
         workers = Workers(effective_n_jobs(self.n_jobs))
         if (repeats := as_repeats(weights)) is not None:
@@ -137,12 +141,15 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _repeated(dataset: Dataset, repeats: np.ndarray) -> Dataset:
-    """As if the rows had come repeated, so that copies are kept together as `load` keeps them."""
+    """As if the rows had come repeated, but no row's repeats are taken for chance."""
     if (repeats == 1).all():
         return dataset
     rows = np.arange(len(repeats)).repeat(repeats)
     views = {name: view[rows] for name, view in dataset.views.items()}
-    groups, tables = take(dataset.groups, rows), list(views.values())
+    usual, tables = repeats[rows] > copies.COMMON * len(rows), list(views.values())
+    groups = np.where(usual, np.arange(len(rows)), np.searchsorted(rows, rows))
+    if dataset.groups is not None:
+        groups = copies.merged(dataset.groups[rows], groups)
     if (firsts := copies.copy_groups(copies.fingerprints(tables), tables)) is not None:
-        groups = firsts if groups is None else copies.merged(groups, firsts)
+        groups = copies.merged(groups, firsts)
     return replace(dataset, views=views, y=dataset.y[rows], groups=groups, ids=None)

@@ -18,6 +18,7 @@ from gridcomb.features.sets import (
     tables_of,
 )
 from gridcomb.grid.spec import Grid, Variants
+from gridcomb.models.member import check_encoded
 from gridcomb.store.keys import fingerprint
 
 
@@ -114,11 +115,10 @@ def check_together(
                 f"features.{name}: a transformer that may learn from labels would have seen those "
                 "of every fold; give it a validation set in place of `cross_validation`"
             )
-    untouched = any(getattr(one, "untouched", False) for one in features.values())
     for name, one in types.items():
         with about(f"classifiers.{name}"):
-            if one.type.builtin and untouched:
-                raise InputError("it takes numbers; `encode = false` is for your own pipeline")
+            if one.type.builtin:
+                check_encoded(features.values())
             if one.copies.resamples and folds:
                 raise InputError(
                     "bagging needs a validation set, not cross_validation; use `subspace`"

@@ -147,7 +147,7 @@ def _profiles(
     validation, test = (np.stack(part, axis=1) for part in zip(*each, strict=True))
     split, first = inputs.split(store, fold.split), slice(len(validation))
     held, tested = _extras(store, need, fold.members, fold.subsets) if need else ({}, {})
-    y, groups = split.y_validation[first], take(split.groups, first)
+    y, groups = split.y_validation[first], take(split.rule_groups, first)
     return CrossFit(validation, y, size, groups, held), test, tested
 
 

@@ -22,6 +22,16 @@ def unit_sums(values: np.ndarray, units: np.ndarray | None) -> np.ndarray:
     return np.add.reduceat(values[..., order], starts, axis=-1)
 
 
+def against_default(
+    losses: np.ndarray, default: int, units: np.ndarray | None, freedom: float
+) -> np.ndarray:
+    """`handicapped` among the rows of `losses`. Those that lose alike count once."""
+    rivals = len({one.tobytes() for one in losses}) - 1
+    judged = handicapped(losses, losses[default], rivals, units, freedom)
+    judged[default] = losses[default].mean()
+    return judged
+
+
 def handicapped(
     losses: np.ndarray,
     default: np.ndarray,

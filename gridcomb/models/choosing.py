@@ -12,7 +12,7 @@ from gridcomb.combiners.combiner import WEIGHT, Combiner, decide
 from gridcomb.combiners.deciding import Decider
 from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.errors import NotApplicable
-from gridcomb.metrics.choice import best, handicapped
+from gridcomb.metrics.choice import against_default, best, handicapped
 from gridcomb.metrics.table import Metric, Predictions
 from gridcomb.models.weighting import weighted_rows
 from gridcomb.thresholds import Thresholds, guaranteed
@@ -92,10 +92,9 @@ def choose(
                 raise NotApplicable(f"combiner {name!r} {error}") from None
     losses = np.array([one.losses() for one in found.values()])
     rules = np.array([isinstance(one.source, Combiner) for one in found.values()])
-    distinct = len({one.tobytes() for one in losses[rules]})  # those that decide alike count once
-    judged, freedom = np.empty(len(found)), metric.freedom(judges.y, judges.groups)
-    for kind, tried in (rules, distinct - 1), (~rules, int(np.sum(~rules))):
-        judged[kind] = handicapped(losses[kind], losses[0], tried, judges.groups, freedom)
-    judged[0] = losses[0].mean()
+    rules[0] = True  # a lone member is its own default
+    judged, noise = np.empty(len(found)), (judges.groups, metric.freedom(judges.y, judges.groups))
+    judged[rules] = against_default(losses[rules], 0, *noise)
+    judged[~rules] = handicapped(losses[~rules], losses[0], int(np.sum(~rules)), *noise)
     name, scores = list(found)[int(best(judged))], metric.flipped(losses.mean(axis=1))
     return name, found[name], dict(zip(found, scores.tolist(), strict=True))

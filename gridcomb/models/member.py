@@ -3,7 +3,7 @@
 Grids, `train`, `export` and the estimators all take this way.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from gridcomb.classifiers.table import Learner
 from gridcomb.classifiers.training import Training, take
 from gridcomb.combiners.combiner import Extra
 from gridcomb.combiners.pairwise import Pairs
+from gridcomb.errors import InputError
 from gridcomb.features.inputs import Inputs, fit_inputs
 from gridcomb.features.sets import FeatureSet
 from gridcomb.splitting import Split
@@ -94,11 +95,19 @@ def extra_for(
     return {}
 
 
+def check_encoded(sets: Iterable[FeatureSet]) -> None:
+    if any_untouched(sets):
+        raise InputError("a built-in type takes numbers; `encode = false` is for your own pipeline")
+
+
+def any_untouched(sets: Iterable[FeatureSet]) -> bool:
+    return any(getattr(one, "untouched", False) for one in sets)
+
+
 def offered(learners: Sequence[Learner], sets: Sequence[FeatureSet] = ()) -> set[str]:
     """What members of these types can give a rule beside their profiles."""
     offers = {
         "pairs": all(one.pairwise for one in learners),
-        "features": not any(one.type.images for one in learners)
-        and not any(getattr(one, "untouched", False) for one in sets),
+        "features": not any(one.type.images for one in learners) and not any_untouched(sets),
     }
     return {need for need, given in offers.items() if given}

@@ -11,7 +11,7 @@ from gridcomb.classifiers.pool import default_folds
 from gridcomb.classifiers.training import take
 from gridcomb.combiners.combiner import WEIGHT, Combiner
 from gridcomb.combiners.evaluate import CrossFit
-from gridcomb.data.copies import fingerprints
+from gridcomb.data.copies import fingerprints, first_places
 from gridcomb.data.dataset import Dataset, Layout
 from gridcomb.data.spec import DataSpec
 from gridcomb.data.splits import cross_validated, training_split
@@ -21,6 +21,7 @@ from gridcomb.metrics.table import ERROR, Metric
 from gridcomb.models.choosing import Candidate, Judges, choose
 from gridcomb.models.fitting import MemberPlan, Pool, Workers
 from gridcomb.models.model import Combination, Model
+from gridcomb.models.weighting import within_classes
 from gridcomb.splitting import Split
 from gridcomb.thresholds import check_enough
 
@@ -69,10 +70,9 @@ def model_split(
     split = cross_validated(dataset, Split(rows, none, none, dataset.y[rows], none), k, seed)
     if split.groups is None:
         return split
-    _, first, groups = np.unique(split.groups, return_index=True, return_inverse=True)
-    if len(first) < 2:
+    if not (groups := first_places(split.groups)).any():
         raise InputError(f"{dataset.where}: all samples are in one group, so none can be held out")
-    return replace(split, groups=first[groups], train_groups=first[groups])
+    return replace(split, groups=groups, train_groups=groups)
 
 
 def fit_model(
@@ -84,15 +84,17 @@ def fit_model(
     weights: np.ndarray | None = None,
 ) -> Trained:
     """Fit the members, and finish the model. `weights` are those of the data's rows."""
-    held = take(weights, split.validation)
-    judges = Judges.of(split.y_validation, split.groups, held)
+    held = counted = take(weights, split.validation)
+    if design.metric.by_class and design.reliability is None:  # thresholds go by every row
+        counted = within_classes(split.y_validation, held)
+    judges = Judges.of(split.y_validation, split.groups, counted)
     if design.reliability is not None:
         check_enough(design.reliability, len(judges.y), judges.groups)
     pool = Pool(plans, design.sets, dataset, split, weights, workers)
     extra = {} if held is None else {WEIGHT: held}
     for need in {one.rule.needs for one in design.rules.values()}:
         extra |= pool.extra(need)
-    folds = CrossFit(pool.profiles, split.y_validation, None, split.groups, extra)
+    folds = CrossFit(pool.profiles, split.y_validation, None, split.rule_groups, extra)
     # Thresholds hold for the members that they were chosen for, so those are not refitted.
     refit = split.folds is None and design.reliability is None
     return finish_model(design, folds, judges, pool.refitted if refit else pool.fitted)

@@ -24,7 +24,7 @@ from gridcomb.features.sets import (
 from gridcomb.importing import is_import_path
 from gridcomb.metrics.table import Metric, check_metric, metric_for
 from gridcomb.models.fitting import MemberPlan, Workers
-from gridcomb.models.member import offered
+from gridcomb.models.member import check_encoded, offered
 from gridcomb.models.pipeline import Design, Trained, fit_model, model_split
 from gridcomb.thresholds import check_reliability
 
@@ -152,4 +152,6 @@ def _sets(dataset: Dataset, recipe: Recipe) -> dict[str, FeatureSet]:
     for name, base in bases.items():
         if base not in list(dataset.views) and isinstance(base, str) and is_import_path(base):
             raise own_code(name)
-    return {name: feature_set_for(dataset, bases[name], **one) for name, one in own.items()}
+    sets = {name: feature_set_for(dataset, bases[name], **one) for name, one in own.items()}
+    check_encoded(sets.values())
+    return sets

@@ -25,7 +25,7 @@ from gridcomb.metrics.table import ERROR, Metric
 from gridcomb.models.file import save_model
 from gridcomb.models.model import Model
 from gridcomb.options import Options
-from gridcomb.runs.export import member_of
+from gridcomb.runs.export import member_of, own_sets
 from gridcomb.runs.run import Run, open_run
 
 if TYPE_CHECKING:
@@ -134,7 +134,7 @@ def _candidates(
     for fit in (key[2] for key in run.stored.keys if key[:2] == place):
         name = fit.classifier if len(run.index.inputs) == 1 else " on ".join(fit)
         stored, *parts = run.store.read(run.key(cell, fit), "model", "validation", "test")
-        member = None if stored is None else member_of(run, cell, fit)
+        member = None if stored is None or own_sets(run, fit) else member_of(run, cell, fit)
         if member is None or np.isinf(operations(member.classifier)):
             left_out.append(name)
             continue

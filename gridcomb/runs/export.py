@@ -34,7 +34,7 @@ def refitted(run: Run, of: str, cell: Cell, reliability: float | None, workers: 
     if not run.index.learners:
         raise InputError("this run has no built-in classifier to refit; leave out --refit")
     if foreign := [
-        fit for fit in fits if fit.classifier not in run.index.learners or _own_sets(run, fit)
+        fit for fit in fits if fit.classifier not in run.index.learners or own_sets(run, fit)
     ]:
         as_fitted(run, of, cell)  # it refuses them, unless their weight is zero
         fits = [fit for fit in fits if fit not in foreign]
@@ -102,7 +102,7 @@ def _design(run: Run, cell: Cell, fits: Sequence[Fit], reliability: float | None
     return Design(layout, run.classes, sets, names, rules, run.metric, reliability)
 
 
-def _own_sets(run: Run, fit: Fit) -> list[str]:
+def own_sets(run: Run, fit: Fit) -> list[str]:
     builtin = {IMAGES, *run.stored.truth("features")}
     return [name for name in run.index.inputs[fit.inputs] if name not in builtin]
 
@@ -119,7 +119,7 @@ def _plan(run: Run, cell: Cell, fit: Fit, name: str) -> MemberPlan:
 
 
 def member_of(run: Run, cell: Cell, fit: Fit) -> Member:
-    for name in _own_sets(run, fit):
+    for name in own_sets(run, fit):
         raise own_code(name)
     classifier, inputs = run.store.read(run.key(cell, fit), "model", "inputs")
     if classifier is None:

@@ -94,9 +94,7 @@ class Run:
             if dim not in CELL:
                 raise InputError(f"a cell has no {dim!r}; it has {', '.join(CELL)}")
             if value not in (valid := self._axes[dim]):
-                listed = ", ".join(
-                    map(str, valid[:12] if len(valid) <= 12 else [*valid[:12], "..."])
-                )
+                listed = ", ".join(map(str, valid if len(valid) <= 20 else [*valid[:20], "..."]))
                 raise InputError(f"this run has no {dim} {value!r}; it has {listed}")
         if of is not None and of not in MODELS:
             raise unknown("kind of model", of, MODELS)
@@ -250,7 +248,8 @@ class Run:
         profiles = self.fold_profiles(cell, fold, "validation")
         held, size = slice(len(profiles)), self.index.combiner_sizes[cell["combiner_size"]]
         extra = self._extras(cell, fold)[0]
-        return CrossFit(profiles, split.y_validation[held], size, take(split.groups, held), extra)
+        y, groups = split.y_validation[held], take(split.rule_groups, held)
+        return CrossFit(profiles, y, size, groups, extra)
 
     def fitted(self, cell: dict[str, Any], fold: int = 0) -> Evaluation:
         """The cell's rule and decider as the run fitted them, and their predictions."""

@@ -226,7 +226,7 @@ class _Scorer:
         batches: list[tuple[Batch, Combined]],
         selection: Selection,
     ) -> None:
-        """Rules that decide alike on the validation and the test rows count once."""
+        """Also names, for each rule, the first that decides just as it does."""
         if not batches:
             return
         y = self.stored.validation(cell.repeat, batches[0][1].counts).y
@@ -254,7 +254,7 @@ class _Scorer:
             self.values["decides_as"][where][rule, sizes] = twin
         preferred = 0 if preference(listed[0])[0] < len(PREFERRED) else None
         members = len(self.index.rosters[cell.classifier][cell.ensemble].members)
-        selection.add_rules(where, members, rules, preferred, len(first))
+        selection.add_rules(where, members, rules, preferred)
 
     def _derive(self) -> None:
         values, asked = self.values, self.at["metric"][self.metric.name]

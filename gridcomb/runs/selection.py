@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gridcomb.metrics.choice import best, handicapped
+from gridcomb.metrics.choice import against_default, best, handicapped
 from gridcomb.metrics.table import Metric
 from gridcomb.runs.outcomes import Truth
 
@@ -34,13 +34,11 @@ class Selection:
         members: int,
         rules: list[tuple[Any, np.ndarray]],
         preferred: int | None,
-        distinct: int,
     ) -> None:
         """`rules` holds each one's places along (combiner, combiner_size), and its losses."""
         losses = np.array([one for _, one in rules])
         default = int(best(losses.mean(axis=1))) if preferred is None else preferred
-        found = handicapped(losses, losses[default], distinct - 1, self.units, self.freedom)
-        found[default] = losses[default].mean()
+        found = against_default(losses, default, self.units, self.freedom)
         for (place, _), loss in zip(rules, found, strict=True):
             self.values["selection_loss"][where][place] = loss
         self.defaults.append(Default(where, members, losses[default].copy()))

@@ -3,10 +3,11 @@
 import numpy as np
 from PIL import Image
 
+from gridcomb.data.characters.crops import plain_crop
 from gridcomb.data.characters.lines import erase_lines
 from gridcomb.data.characters.paper import FINE, MIDDLE, NARROW, WIDE, Page
 from gridcomb.data.characters.pieces import Character, pick_character
-from gridcomb.data.characters.style import WORKING_SIDE, are_solid
+from gridcomb.data.characters.style import SMALL_PICTURE, WORKING_SIDE, are_solid
 from gridcomb.data.ink import ground_of
 
 _LIGHT_INK_ODDS = 1.5  # most ink is dark, so light ink needs the better evidence
@@ -28,7 +29,8 @@ def find_character(grey: np.ndarray, dark: bool | None, dots: bool) -> Character
     papers = {share: page.paper(share) for share in (WIDE, NARROW)}
     broad = (papers[WIDE] - papers[NARROW]).max() > 0.3 * (papers[WIDE] - page.cells).max()
     found = on(papers[WIDE if broad else NARROW])
-    for share in (MIDDLE, NARROW, FINE) if broad else (FINE,):
+    finer = (MIDDLE, NARROW, FINE) if broad else (FINE,)
+    for share in finer if min(grey.shape) >= SMALL_PICTURE else ():  # or they would hollow strokes
         shadowed = found is not None and found.margin <= page.step
         if found and (shadowed or (broad and share == NARROW)):
             other = on(papers[share] if share in papers else page.paper(share))
@@ -66,6 +68,8 @@ def is_writing(grey: np.ndarray, dark: bool | None, found: Character) -> bool:
 def _page(grey: np.ndarray, dark: bool | None) -> Page:
     if (factor := -(-max(grey.shape) // WORKING_SIDE)) > 1:
         grey = np.asarray(Image.fromarray(grey).reduce(factor))
+    if (crop := plain_crop(grey, dark)) is not None:
+        return Page.of(crop)
     page = Page.of(grey)
     if dark is None:
         dark = ground_of(page.cells) > 0 or page.light_ink_odds() < _LIGHT_INK_ODDS

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gridcomb.data.characters.style import Style, are_clean, are_solid, style_of
+from gridcomb.data.characters.style import Style, are_clean, are_solid, have_dots, style_of
 
 SIZES = 20, 40  # the least and the most pixels along a character that is redrawn
 MARGIN = 1.2  # the canvas's side, in sizes
@@ -31,7 +31,7 @@ def found_style(
     """A style and a canvas for the characters in these pictures, if most of them show one."""
     from gridcomb.data.characters.find import find_character, is_writing
 
-    sizes, strokes = [], []
+    sizes, strokes, rows = [], [], []
     votes: list[bool] = []
     for grey in pictures:
         if not certain and len(votes) >= 20 and np.mean(votes) < 0.25:
@@ -41,11 +41,12 @@ def found_style(
         if found is not None:
             sizes.append(found.size)
             strokes.append(found.stroke / found.size)
+            rows.append(found.ink.max(axis=1) >= found.threshold)
     if not sizes or not (certain or np.mean(votes) > 0.7):
         return None
     size = max(min(shape) / MARGIN, 1) if shape else float(np.clip(np.median(sizes), *SIZES))
     height, width = shape or (round(MARGIN * size),) * 2
     centre = (height - 1) / 2, (width - 1) / 2
     stroke = size * float(np.clip(np.median(strokes), _THINNEST, 1))
-    style = Style(size, stroke, centre, dots=True, redraw_all=True, dark=dark)
+    style = Style(size, stroke, centre, have_dots(rows), redraw_all=True, dark=dark)
     return style, (height, width)

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
+from gridcomb.data.characters.style import SMALL_PICTURE
 from gridcomb.jit import compiled
 
 CELLS = 40  # along the shorter side; lighting is estimated on this grid
 # The broadest stroke that is not taken for a shadow, as a share of the shorter side.
 FINE, NARROW, MIDDLE, WIDE = 0.06, 0.11, 0.2, 0.4
-_SMOOTH_FROM = 100  # pixels a side; smaller pictures have no detail to spare
 _DESK = 0.3  # of the paper's brightness; what is darker lies beside the paper
 
 
@@ -27,7 +27,7 @@ class Page(NamedTuple):
         step = max(1, min(grey.shape) // CELLS, max(grey.shape) // (4 * CELLS))
         cells = np.array(Image.fromarray(grey).reduce(step), np.float32)
         grey = np.require(grey, requirements=["C", "W"])
-        return cls(_smoothed(grey) if min(grey.shape) >= _SMOOTH_FROM else grey, cells, step)
+        return cls(_smoothed(grey) if min(grey.shape) >= SMALL_PICTURE else grey, cells, step)
 
     def inverted(self) -> Page:
         return Page(255 - self.grey, 255 - self.cells, self.step)

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gridcomb.data.characters.style import SMALL_PICTURE
 from gridcomb.jit import compiled
 
 TOP, LEFT, BOTTOM, RIGHT, AREA, OUTLINE, PEAK, SHARPNESS, EDGE_LEVEL = range(9)
 _BLANK = 12  # grey levels; fainter marks are the paper's own
 _AT_THE_EDGE = 0.1  # the weight of a piece that runs out of the picture
-_FRAMED_FROM = 100  # pixels a side; in a smaller picture, what runs along the edge is a stroke
 _CUT = 0.7  # of the level at the strokes' edges, so that lighter stretches stay whole
 
 
@@ -57,14 +57,12 @@ def pick_character(ink: np.ndarray, noise: float, dots: bool) -> Character | Non
 def _frames(labels: np.ndarray, pieces: np.ndarray, noise: float, enclosing: bool) -> np.ndarray:
     """Which pieces are the paper's edge or, if `enclosing`, a printed box round other writing."""
     frames, extents = np.zeros(len(pieces), bool), _extents(pieces)
-    outside = _at_the_edge(pieces, labels.shape)
-    writing = (extents > 0.06 * min(labels.shape)) & (pieces[:, AREA] < 0.5 * extents**2)
+    outside, side = _at_the_edge(pieces, labels.shape), min(labels.shape)
+    writing = (extents > 0.06 * side) & (pieces[:, AREA] < 0.5 * extents**2)
     writing &= ~outside & (pieces[:, PEAK] > max(8 * noise, 0.15 * pieces[:, PEAK].max()))
-    for k in np.flatnonzero(extents > 0.3 * min(labels.shape)):
+    for k in np.flatnonzero(extents > 0.08 * side):
         boxes = []
-        if min(labels.shape) >= _FRAMED_FROM and (
-            outside[k] or extents[k] > 0.7 * min(labels.shape)
-        ):
+        if side >= SMALL_PICTURE and extents[k] > (0.3 if outside[k] else 0.7) * side:
             boxes.append(np.array([0, 0, *labels.shape]))
         if enclosing and pieces[k, OUTLINE] > 6 * extents[k]:
             boxes.append(pieces[k, :AREA])

@@ -1,5 +1,6 @@
 """How a model's characters look: their size, their pen, and their place on the canvas."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from gridcomb.checking import require, require_floats
 from gridcomb.packing import packable
 
 WORKING_SIDE = 1280  # larger pictures are reduced before the character is looked for
+SMALL_PICTURE = 100  # pixels a side; a smaller one is cut close, and has no detail to spare
 _HAZE = 0.12  # the share of an image that may be faintly inked, away from any stroke
 _SOLID = 0.45  # of a character's size
 _DOTTED = 0.025  # the share of characters in several rows from which a script has dots
@@ -67,5 +69,9 @@ def style_of(marks: np.ndarray) -> Style | None:
     )
     size = float(np.median(np.maximum(*spans)))
     stroke = min(float(np.median(2 * area / outline)), size)
-    dots = bool(np.mean(rows.sum(axis=1) < spans[0]) > _DOTTED)
-    return Style(size, stroke, (row, column), dots, redraw_all=False)
+    return Style(size, stroke, (row, column), have_dots(rows), redraw_all=False)
+
+
+def have_dots(inked_rows: Iterable[np.ndarray]) -> bool:
+    """Whether a script has parts that float, given which rows of each character hold ink."""
+    return bool(np.mean([not np.trim_zeros(rows).all() for rows in inked_rows]) > _DOTTED)

@@ -121,9 +121,10 @@ def as_samples(values: Any, where: str) -> np.ndarray:
         array = np.moveaxis(array, 1, 3)
     coloured = array.ndim == 4 and array.shape[3] in (1, 3)
     if (array.ndim not in (2, 3) and not coloured) or not array.size:
+        hint = "; a last axis for colour has 1 or 3 values" if array.ndim == 4 else ""
         raise InputError(
             f"{where}: expected (sample, column) or (sample, height, width), "
-            f"not shape {array.shape}"
+            f"not shape {array.shape}{hint}"
         )
     within(where, rows=len(array), values=array.size)
     within(where, **{"columns" if array.ndim == 2 else "pixels": array[0].size})
