@@ -20,7 +20,7 @@ LISTED = 4  # running tasks
 CREDIT = 0.9  # the most of its estimate that a task counts for while it is still running
 
 
-class Step(NamedTuple):
+class Job(NamedTuple):
     label: str
     seconds: float  # an estimate; the time left is corrected by the pace so far
     key: str = ""  # tells steps with one label apart
@@ -35,32 +35,32 @@ class Progress:
                 ...
     """
 
-    def __init__(self, steps: Collection[Step], shown: bool = True) -> None:
+    def __init__(self, steps: Collection[Job], shown: bool = True) -> None:
         self.count, self.total, self.shown = len(steps), sum(s.seconds for s in steps), shown
         self.finished, self.finished_seconds = 0, 0.0
-        self.running: dict[Step, float] = {}  # since when
+        self.running: dict[Job, float] = {}  # since when
         self.opened = time.monotonic()
         self.first_start: float | None = None
         self.lock, self.stack = threading.Lock(), ExitStack()
 
-    def start(self, step: Step) -> None:
+    def start(self, step: Job) -> None:
         with self.lock:
             self.running[step] = time.monotonic()
             self.first_start = self.first_start or self.running[step]
 
-    def abandon(self, step: Step) -> None:
+    def abandon(self, step: Job) -> None:
         """It has stopped, and is still to do."""
         with self.lock:
             self.running.pop(step, None)
 
-    def finish(self, step: Step) -> None:
+    def finish(self, step: Job) -> None:
         with self.lock:
             self.running.pop(step, None)
             self.finished += 1
             self.finished_seconds += step.seconds
 
     @contextmanager
-    def doing(self, step: Step) -> Iterator[None]:
+    def doing(self, step: Job) -> Iterator[None]:
         self.start(step)
         yield
         self.finish(step)

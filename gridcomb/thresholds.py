@@ -80,11 +80,11 @@ def guaranteed(
     ends = np.flatnonzero(np.append(margins[1:] < margins[:-1], True))  # ties go in together
     sizes = _independent(len(right), None if groups is None else groups[order])[ends]
     errors = np.cumsum(~right[order])[ends] / (ends + 1)
-    doubts = _doubt(errors * sizes, sizes, reliability)
+    p_values = _p_value(errors * sizes, sizes, reliability)
     passed, risk = None, 0.0
     for level, share in zip(*_sequence(sizes, reliability), strict=True):
         risk += share
-        if doubts[level] <= risk:
+        if p_values[level] <= risk:
             passed = ends[level]
         else:
             risk = 0.0
@@ -120,7 +120,7 @@ def _independent(count: int, groups: np.ndarray | None) -> np.ndarray:
     return lengths**2 / np.cumsum(2 * earlier + 1)  # Kish's effective size
 
 
-def _doubt(errors: ArrayLike, sizes: ArrayLike, reliability: float) -> np.ndarray:
+def _p_value(errors: ArrayLike, sizes: ArrayLike, reliability: float) -> np.ndarray:
     """The chance of so few errors, if the reliability were only just missed."""
     from scipy.special import betainc
 
@@ -144,8 +144,8 @@ def _refusal(
     solid = shares >= 0.1
     sizes, errors = sizes[solid], errors[solid]
     for factor in np.geomspace(1.25, 1000, 60):
-        doubts = _doubt(errors * sizes * factor, sizes * factor, reliability)
-        if doubts.min() <= RISK / MOST_STARTS:
+        p_values = _p_value(errors * sizes * factor, sizes * factor, reliability)
+        if p_values.min() <= RISK / MOST_STARTS:
             needed = int(float(f"{count * factor:.2g}"))
             return NotApplicable(f"{text}; it would take about {needed:,} like them")
     return NotApplicable(

@@ -57,8 +57,8 @@ def best_slope(
 
     def loss(log_slope: float) -> float:
         # The second term keeps the slope moderate where few rows, or none, speak for it.
-        doubt = (log_slope - np.log(least * most) / 2) ** 2 / (len(first) + 1)
-        return validation_loss(softmax(np.exp(log_slope) * first + offset), training) + doubt / 2
+        prior = (log_slope - np.log(least * most) / 2) ** 2 / (len(first) + 1)
+        return validation_loss(softmax(np.exp(log_slope) * first + offset), training) + prior / 2
 
     found = minimize_scalar(loss, bounds=np.log([least, most]), options={"xatol": 0.02})
     return float(np.exp(found.x))

@@ -134,3 +134,9 @@ def learner(base: Any, **settings: Any) -> Learner:
     for key in settings.keys() - defaults.keys():
         raise unknown("key", key, [*defaults, *Copies.model_fields])
     return Learner(base, row, row.options.parse(defaults | settings), copies)
+
+
+def take_distortions(base: Any, settings: dict[str, Any]) -> Any:
+    """Taken out of the settings, unless the type has its own option of that name."""
+    row = CLASSIFIERS.get(base) if isinstance(base, str) else None
+    return 0 if row and hasattr(row.options, "distortions") else settings.pop("distortions", 0)

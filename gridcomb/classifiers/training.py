@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from gridcomb.data.copies import fingerprints, first_places, merged
-from gridcomb.splitting import deal_folds, holdout, stratified_order
+from gridcomb.splitting import holdout
 
 VALIDATION_FRACTION = 0.2
 
@@ -35,36 +35,6 @@ class Training:
     groups: np.ndarray | None = None  # of the training rows, where they have folds
     weights: np.ndarray | None = None  # how much each row counts; None if all count alike
     weights_val: np.ndarray | None = None
-
-    @classmethod
-    def held_out(
-        cls,
-        X: np.ndarray,
-        y: np.ndarray,
-        n_classes: int,
-        seed: int,
-        fraction: float = VALIDATION_FRACTION,
-        weights: np.ndarray | None = None,
-    ) -> Self:
-        """Set a stratified share of the rows aside for validation."""
-        return cls(X, y, X, y, n_classes, seed, weights=weights).divided(
-            *holdout(y, fraction, seed)
-        )
-
-    @classmethod
-    def crossed(
-        cls,
-        X: np.ndarray,
-        y: np.ndarray,
-        n_classes: int,
-        seed: int,
-        k: int,
-        weights: np.ndarray | None = None,
-    ) -> Self:
-        """Cross-validate on `k` stratified folds."""
-        order = stratified_order(y, seed)
-        X, y, weights = X[order], y[order], take(weights, order)
-        return cls(X, y, X, y, n_classes, seed, deal_folds(y, k, seed), None, weights, weights)
 
     def row_weights(self) -> np.ndarray:
         """The training rows' weights, scaled to a mean of 1."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from gridcomb.data.dataset import Samples
 from gridcomb.metrics.table import METRICS, Metric, Predictions
-from gridcomb.models.model import Model, Verdict
+from gridcomb.models.model import Decisions, Model
 from gridcomb.thresholds import RISK
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class Tally:
         self.model, self.counts = model, Counter[str]()
         self.stranger: Any = None  # a label that the model lacks
 
-    def add(self, verdict: Verdict) -> None:
+    def add(self, verdict: Decisions) -> None:
         self.counts.update(samples=len(verdict.labels), rejected=int((~verdict.accepted).sum()))
         if verdict.truth is None:
             return

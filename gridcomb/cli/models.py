@@ -14,7 +14,7 @@ from gridcomb.cli.results import Folder
 from gridcomb.errors import InputError
 
 if TYPE_CHECKING:
-    from gridcomb.models.fitting import Workers
+    from gridcomb.models.fitting import Execution
     from gridcomb.models.model import Model
 
 Target = Annotated[Path, Argument(metavar="MODEL", help="The model file to write.")]
@@ -64,16 +64,18 @@ def train(
 
     import numpy as np
 
+    from gridcomb.classifiers.table import take_distortions
     from gridcomb.cli.model_notes import notes_on_test, stage_table, validation_notes
     from gridcomb.data.load import load
     from gridcomb.data.spec import DataSpec
+    from gridcomb.metrics.table import asked_metric
     from gridcomb.models import train as training
     from gridcomb.models.file import check_writable
 
     check_writable(model)
     scopes = _scoped(settings or [])
     own = scopes.pop("", {})
-    distortions = 0 if classifier == "cascade" else own.pop("distortions", 0)  # it has its own
+    distortions = take_distortions(classifier, own)
     learner = training.storable_learner(classifier or (training.SVM if own else training.AUTO), own)
     given = {"name" if _is_named(data) else "train": data}
     given |= options.reading(test, label, groups, header, ignore, keep, image_shape, sheet)
@@ -84,7 +86,7 @@ def train(
         scopes,
         reliability,
         seed,
-        metric or ("error" if costs is None else "cost"),
+        asked_metric(metric, costs),
         options.parse_costs(costs),
         training.held_out_by(spec),
         distortions,
@@ -205,12 +207,12 @@ def _say(lines: Iterable[str]) -> None:
         note(line)
 
 
-def _workers(threads: int | None) -> Workers:
+def _workers(threads: int | None) -> Execution:
     from joblib import cpu_count
 
-    from gridcomb.models.fitting import Workers
+    from gridcomb.models.fitting import Execution
 
-    return Workers(threads or cpu_count(), shown=True)
+    return Execution(threads or cpu_count(), shown=True)
 
 
 def _write(model: Model, path: Path, what: str) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from gridcomb.cluster.file import Queue
-from gridcomb.cluster.supervisor import Pool, Slot
+from gridcomb.cluster.supervisor import Slot, WorkerProcesses
 from gridcomb.cluster.systems import SYSTEMS, job_class, job_of
 from gridcomb.errors import InputError, RunError
 
@@ -28,7 +28,7 @@ class _Job(Slot):
     logs = Path()
 
 
-class Jobs(Pool):
+class Jobs(WorkerProcesses):
     slots: list[_Job]
 
     def __init__(self, queue: Queue, address: str, tls: dict[str, str] | None) -> None:

@@ -24,7 +24,7 @@ from gridcomb.cluster.file import (
 )
 from gridcomb.cluster.host import COMPILING
 from gridcomb.cluster.jobs import Jobs
-from gridcomb.cluster.supervisor import Host, Hosts, Pool
+from gridcomb.cluster.supervisor import Host, Hosts, WorkerProcesses
 from gridcomb.cluster.systems import check_jobs
 from gridcomb.cluster.tls import keep_errors_apart
 from gridcomb.errors import InputError, RunError, about
@@ -47,7 +47,9 @@ class Work(NamedTuple):
 class Workers:
     """A client, and the care that its cluster needs while work goes on."""
 
-    def __init__(self, client: Client, cluster: Cluster, pool: Pool | None = None) -> None:
+    def __init__(
+        self, client: Client, cluster: Cluster, pool: WorkerProcesses | None = None
+    ) -> None:
         self.client, self.cluster, self.wait, self.pool = client, cluster, cluster.wait, pool
         self.last_seen, self.noted = time.monotonic(), False
 
@@ -151,7 +153,7 @@ def launched(cluster: Cluster, work: Work, early: Sequence[Host] = ()) -> Iterat
             yield Workers(_connect(stack, cluster), cluster)
             return
         assert isinstance(cluster, Started)
-        pool: Pool | None = None
+        pool: WorkerProcesses | None = None
         hosts = Hosts(_hosts(cluster, work))
         if hosts.slots and early:
             hosts = Hosts(early)

@@ -39,7 +39,7 @@ class Slot:
         return self.failed_starts >= TRIES and not self.joined
 
 
-class Pool:
+class WorkerProcesses:
     """Call `maintain` every so often, with the names of the workers, and `stop` at the end."""
 
     def __init__(self, slots: Sequence[Slot]) -> None:
@@ -113,7 +113,7 @@ class Host(Slot):
             self.process = None
 
 
-class Hosts(Pool):
+class Hosts(WorkerProcesses):
     """They can be spawned, and do their imports, before there are `settings` to send."""
 
     slots: Sequence[Host]

@@ -10,7 +10,9 @@ from gridcomb.classifiers.calibration import sigmoid
 from gridcomb.combiners.arrays import TINY, Labels
 from gridcomb.importing import import_lock
 
-KNOTS = np.array([0.05, 0.2, 0.5, 0.8, 0.95])  # as shares of all the doubt, from the lowest odds up
+KNOTS = np.array(
+    [0.05, 0.2, 0.5, 0.8, 0.95]
+)  # as shares of all the residuals, from the lowest odds up
 LEAST_SLOPE, RIDGE = 0.05, 0.2
 
 
@@ -32,8 +34,8 @@ def fit_bend(p: np.ndarray, y: Labels, weights: np.ndarray) -> tuple[float, np.n
 
     z = log_odds(p)
     order = np.argsort(z)
-    doubt = np.cumsum((weights * np.abs(y - p[:, 1]))[order])
-    knots = np.unique(z[order[[0, *np.searchsorted(doubt, KNOTS * doubt[-1]), -1]]])
+    residuals = np.cumsum((weights * np.abs(y - p[:, 1]))[order])
+    knots = np.unique(z[order[[0, *np.searchsorted(residuals, KNOTS * residuals[-1]), -1]]])
     widths = np.diff(knots)
     # The offset comes as two opposite terms, so that no coefficient is ever below 0.
     ramps = ((z - knots[:-1, None]) / widths[:, None]).clip(0, 1)

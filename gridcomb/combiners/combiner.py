@@ -17,7 +17,7 @@ from gridcomb.combiners.checks import (
     checked_supports,
     checked_weights,
 )
-from gridcomb.combiners.effort import Size
+from gridcomb.combiners.effort import RuleSize
 from gridcomb.combiners.rule import Rule
 from gridcomb.errors import InputError, NotApplicable, unknown
 from gridcomb.jit import compiled
@@ -110,7 +110,7 @@ def tuned(combiner: Combiner, profiles: Profiles, y: Labels, extra: Extra) -> di
     """The keywords for the rule's `fit`: its options, or what its search makes of them."""
     rule, needed = combiner.rule, _needed(combiner.rule, extra)
     features = needed["features"].shape[1] if "features" in needed else 0
-    size = Size(*profiles.shape)._replace(features=features)
+    size = RuleSize(*profiles.shape)._replace(features=features)
     for limit in rule.limits:
         limit.check(size)
     keywords = combiner.options | ({"metric": combiner.metric} if rule.aims else {})

@@ -11,7 +11,7 @@ LANES = 128  # samples side by side, so that the compiler vectorises across them
 LARGE = 2**14  # template entries from which a matrix product beats the loop
 
 
-class Fold(IntEnum):
+class Reduction(IntEnum):
     """A sum or maximum over the elements of a profile x and a template t, with e = w (x - t)."""
 
     SUM_ABS = 0  # |e|
@@ -26,9 +26,11 @@ class Fold(IntEnum):
     MAX_MIN = 9  # min(x, t)
 
 
-def compare(fold: Fold, x: np.ndarray, t: np.ndarray, w: np.ndarray | None = None) -> np.ndarray:
+def compare(
+    fold: Reduction, x: np.ndarray, t: np.ndarray, w: np.ndarray | None = None
+) -> np.ndarray:
     """(sample, class) values for x (sample, element), and t and w (class, element)."""
-    if fold == Fold.SUM_SQUARE and t.size > LARGE:
+    if fold == Reduction.SUM_SQUARE and t.size > LARGE:
         return _squares_by_product(x, t, w)
     values = np.empty((len(x), len(t)))
     t, w = np.array(t, order="C"), np.ones(t.shape) if w is None else np.array(w, order="C")
@@ -65,31 +67,31 @@ def _fold(fold: int, x: np.ndarray, ts: np.ndarray, ws: np.ndarray, out: np.ndar
         out[n] = 0.0
     for k in range(len(ts)):
         t, w = ts[k], ws[k]
-        if fold == Fold.SUM_ABS:
+        if fold == Reduction.SUM_ABS:
             for n in lanes:
                 out[n] += w * abs(x[k, n] - t)
-        elif fold == Fold.SUM_SQUARE:
+        elif fold == Reduction.SUM_SQUARE:
             for n in lanes:
                 out[n] += (w * (x[k, n] - t)) ** 2
-        elif fold == Fold.SUM_CUBE:
+        elif fold == Reduction.SUM_CUBE:
             for n in lanes:
                 out[n] += abs(x[k, n] - t) ** 3
-        elif fold == Fold.SUM_MIN:
+        elif fold == Reduction.SUM_MIN:
             for n in lanes:
                 out[n] += min(x[k, n], t)
-        elif fold == Fold.SUM_XOR:
+        elif fold == Reduction.SUM_XOR:
             for n in lanes:
                 out[n] += max(min(x[k, n], 1 - t), min(1 - x[k, n], t))
-        elif fold == Fold.SUM_CANBERRA:
+        elif fold == Reduction.SUM_CANBERRA:
             for n in lanes:
                 out[n] += abs(x[k, n] - t) / max(x[k, n] + t, 1e-300)
-        elif fold == Fold.SUM_CHI2:
+        elif fold == Reduction.SUM_CHI2:
             for n in lanes:
                 out[n] += (x[k, n] - t) ** 2 / max(x[k, n] + t, 1e-300)
-        elif fold == Fold.MAX_ABS:
+        elif fold == Reduction.MAX_ABS:
             for n in lanes:
                 out[n] = max(out[n], abs(x[k, n] - t))
-        elif fold == Fold.MAX_EXCESS:
+        elif fold == Reduction.MAX_EXCESS:
             for n in lanes:
                 out[n] = max(out[n], x[k, n] - t)
         else:

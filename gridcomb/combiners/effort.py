@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gridcomb.errors import NotApplicable
 
 
-class Size(NamedTuple):
+class RuleSize(NamedTuple):
     """Of the rows that a rule learns from."""
 
     samples: int
@@ -38,14 +38,14 @@ class Size(NamedTuple):
 
 
 class Limit(NamedTuple):
-    measure: str  # an attribute of `Size`
+    measure: str  # an attribute of `RuleSize`
     most: int
     what: str
 
-    def passed(self, size: Size) -> bool:
+    def passed(self, size: RuleSize) -> bool:
         return getattr(size, self.measure) > self.most
 
-    def check(self, size: Size) -> None:
+    def check(self, size: RuleSize) -> None:
         if self.passed(size):
             found = getattr(size, self.measure)
             raise NotApplicable(f"takes at most {self.most:,} {self.what}, not {found:,}")
@@ -66,13 +66,13 @@ class Effort(NamedTuple):
 
 def work(
     seconds: float = 0, /, *, memory: dict[str, float] | None = None, **nanoseconds: float
-) -> Callable[[Size], Effort]:
-    """An effort in proportion to some measures of `Size`: nanoseconds and bytes for each."""
+) -> Callable[[RuleSize], Effort]:
+    """An effort in proportion to some measures of `RuleSize`: nanoseconds and bytes for each."""
     return partial(_work, seconds, nanoseconds, memory or {})
 
 
 def _work(
-    seconds: float, nanoseconds: dict[str, float], memory: dict[str, float], size: Size
+    seconds: float, nanoseconds: dict[str, float], memory: dict[str, float], size: RuleSize
 ) -> Effort:
     def total(rates: dict[str, float]) -> float:
         return sum(rate * getattr(size, measure) for measure, rate in rates.items())

@@ -19,7 +19,7 @@ from gridcomb.combiners.arrays import (
     ratio,
     tally,
 )
-from gridcomb.combiners.effort import VALUES, Effort, Limit, Size
+from gridcomb.combiners.effort import VALUES, Effort, Limit, RuleSize
 from gridcomb.combiners.nearest import nearest
 from gridcomb.combiners.rule import Rule
 from gridcomb.options import Options
@@ -91,7 +91,7 @@ def local_vote(profiles: Profiles, votes: np.ndarray) -> Supports:
     return normalised(tally(choices(profiles), profiles.shape[CLASS], votes))
 
 
-def neighbour_effort(size: Size, searches: int = 1) -> Effort:
+def neighbour_effort(size: RuleSize, searches: int = 1) -> Effort:
     each = 2e-6 + 1.5e-9 * size.samples + 4e-11 * size.values
     return Effort(searches * size.samples * each, 8 * size.values)
 

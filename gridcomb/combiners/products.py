@@ -4,7 +4,7 @@ import numpy as np
 
 from gridcomb.checking import require_floats
 from gridcomb.combiners.arrays import Labels, Profiles, Supports, softmax, total
-from gridcomb.combiners.effort import Effort, Size
+from gridcomb.combiners.effort import Effort, RuleSize
 from gridcomb.combiners.objectives import FLOOR, Weights
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.softmax_regression import log_loss
@@ -59,7 +59,7 @@ def check_product(state: State, n_members: int, n_classes: int) -> None:
     require_floats(state["bias"], (n_classes,), "bias")
 
 
-def product_effort(size: Size) -> Effort:
+def product_effort(size: RuleSize) -> Effort:
     fitted = min(size.values, FIT_VALUES, FIT_ROWS * size.width)
     return Effort(0.003 + 1.5e-8 * size.values + 7e-8 * fitted, 20 * fitted)
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gridcomb.combiners.arrays import PART, Labels, Profiles
-from gridcomb.combiners.effort import Effort, Limit, Size, work
+from gridcomb.combiners.effort import Effort, Limit, RuleSize, work
 from gridcomb.options import Options
 
 
@@ -46,7 +46,7 @@ class Rule:
     depends: tuple[int, ...] = ()  # the versions of the methods that it calls
     check: Callable[[Any, int, int], None] | None = None  # of a stored state, members and classes
     limits: tuple[Limit, ...] = ()  # past any of them it is not applicable
-    effort: Callable[[Size], Effort] = field(default=work(values=10), compare=False)
+    effort: Callable[[RuleSize], Effort] = field(default=work(values=10), compare=False)
 
     @property
     def trained(self) -> bool:
@@ -59,7 +59,7 @@ class Rule:
 
         `samples` counts the validation rows, and `test` is as many unless it is given.
         """
-        size = Size(samples, members, classes, features if self.needs == "features" else 0)
+        size = RuleSize(samples, members, classes, features if self.needs == "features" else 0)
         if any(limit.passed(size) for limit in self.limits):
             return Effort(0, 0)
         rows = samples + (samples if test is None else test)

@@ -18,8 +18,8 @@ from gridcomb.combiners.arrays import (
     parts,
     softmax,
 )
-from gridcomb.combiners.comparisons import Fold, compare
-from gridcomb.combiners.effort import ENTRIES, WIDTH, Effort, Limit, Size
+from gridcomb.combiners.comparisons import Reduction, compare
+from gridcomb.combiners.effort import ENTRIES, WIDTH, Effort, Limit, RuleSize
 from gridcomb.combiners.rule import Rule
 from gridcomb.combiners.templates import BY_LOOP, BY_PRODUCT, fit_templates
 from gridcomb.importing import import_lock
@@ -44,17 +44,17 @@ def fit_deviations(profiles: Profiles, y: Labels) -> State:
 
 
 def standardized(profiles: Profiles, state: State) -> Supports:
-    return state["present"] / (1 + np.sqrt(_scaled(Fold.SUM_SQUARE, profiles, state)))
+    return state["present"] / (1 + np.sqrt(_scaled(Reduction.SUM_SQUARE, profiles, state)))
 
 
 def frechet(profiles: Profiles, state: State) -> Supports:
-    return state["present"] / (1 + _scaled(Fold.SUM_ABS, profiles, state))
+    return state["present"] / (1 + _scaled(Reduction.SUM_ABS, profiles, state))
 
 
 def gaussian_likelihood(profiles: Profiles, state: State) -> Supports:
     """The posterior, if each support is an independent Gaussian within a class."""
     log_heights = log(state["counts"]) + np.log(state["scales"]).sum(1)
-    return softmax(log_heights - _scaled(Fold.SUM_SQUARE, profiles, state) / 2)
+    return softmax(log_heights - _scaled(Reduction.SUM_SQUARE, profiles, state) / 2)
 
 
 def fit_pooled(profiles: Profiles, y: Labels, shrinkage: float) -> State:
@@ -64,7 +64,7 @@ def fit_pooled(profiles: Profiles, y: Labels, shrinkage: float) -> State:
 
 
 def mahalanobis(profiles: Profiles, state: State) -> Supports:
-    squares = compare(Fold.SUM_SQUARE, flat(profiles) @ state["whitener"], state["means"])
+    squares = compare(Reduction.SUM_SQUARE, flat(profiles) @ state["whitener"], state["means"])
     return state["present"] / (1 + np.sqrt(squares))
 
 
@@ -96,7 +96,7 @@ def _freedom(counts: np.ndarray) -> int:
     return max(int(counts.sum() - np.count_nonzero(counts)), 1)
 
 
-def _scaled(fold: Fold, profiles: Profiles, state: State) -> np.ndarray:
+def _scaled(fold: Reduction, profiles: Profiles, state: State) -> np.ndarray:
     return compare(fold, flat(profiles), state["means"], state["scales"])
 
 
@@ -115,13 +115,13 @@ def _whitener(profiles: Profiles, y: Labels, state: State, shrinkage: float) -> 
     return np.ascontiguousarray(dtrtri(np.linalg.cholesky(covariance).T)[0])
 
 
-def _pooled_effort(size: Size) -> Effort:
+def _pooled_effort(size: RuleSize) -> Effort:
     return Effort(
         1e-8 * size.values + 2e-10 * size.width**2 * (size.samples + size.width), 48 * size.width**2
     )
 
 
-def _per_class_effort(size: Size) -> Effort:
+def _per_class_effort(size: RuleSize) -> Effort:
     return Effort(
         1e-10 * size.covariances * (size.samples + 4 * size.width + 500), 24 * size.covariances
     )

@@ -12,7 +12,7 @@ from gridcomb.combiners.arrays import (
     Supports,
     among,
 )
-from gridcomb.combiners.effort import WIDTH, Effort, Size
+from gridcomb.combiners.effort import WIDTH, Effort, RuleSize
 from gridcomb.combiners.inputs import check_survey, stacked_inputs, survey
 from gridcomb.combiners.objectives import FLOOR, Weights
 from gridcomb.combiners.products import check_product, fit_product, product_effort, weighted_product
@@ -30,7 +30,7 @@ def tune_logistic(profiles: Profiles, y: Labels, seed: int, C: float | None) -> 
 
     What carries over to the full fit is the penalty for each row, not C itself.
     """
-    shared = _shares_weights(Size(*profiles.shape))
+    shared = _shares_weights(RuleSize(*profiles.shape))
     if C is not None or len(y) < 2 or shared:
         return {"C": C or 1.0, "shared": shared}
     n_samples, rows = len(y), stratified_order(y, seed)[:SEARCH_ROWS]
@@ -67,7 +67,7 @@ def stacked_logistic(profiles: Profiles, state: State) -> Supports:
     return among(state["present"], np.exp(logs))
 
 
-def _shares_weights(size: Size) -> bool:
+def _shares_weights(size: RuleSize) -> bool:
     """Whether all classes take the same weight for a member, and only for its own support."""
     return size.entries > max(FREE_WEIGHTS, size.samples) or WIDTH.passed(size)
 
@@ -84,7 +84,7 @@ def _check_logistic(state: State, n_members: int, n_classes: int) -> None:
     return require_floats(state["weights"], (n_classes, n_members * n_classes + 1), "weights")
 
 
-def _logistic_effort(size: Size) -> Effort:
+def _logistic_effort(size: RuleSize) -> Effort:
     if _shares_weights(size):
         return product_effort(size)
     return Effort(

@@ -23,7 +23,7 @@ from gridcomb.combiners.arrays import (
     ratio,
     row_sums,
 )
-from gridcomb.combiners.comparisons import Fold, compare
+from gridcomb.combiners.comparisons import Reduction, compare
 from gridcomb.combiners.effort import COMPARISONS, ENTRIES, work
 from gridcomb.combiners.rule import Rule
 from gridcomb.importing import import_lock
@@ -62,7 +62,7 @@ def by_distance(measure: Callable[..., Array], profiles: Profiles, state: Any) -
 
 def s1(x: Array, t: Array) -> Array:
     """Intersection over union"""
-    common = compare(Fold.SUM_MIN, x, t)
+    common = compare(Reduction.SUM_MIN, x, t)
     return ratio(common, _both(x, t) - common)
 
 
@@ -73,7 +73,7 @@ def s2(x: Array, t: Array) -> Array:
 
 def s3(x: Array, t: Array) -> Array:
     """One minus the mean symmetric difference"""
-    return 1 - compare(Fold.SUM_XOR, x, t) / x.shape[1]
+    return 1 - compare(Reduction.SUM_XOR, x, t) / x.shape[1]
 
 
 def s4(x: Array, t: Array) -> Array:
@@ -83,22 +83,22 @@ def s4(x: Array, t: Array) -> Array:
 
 def i1(x: Array, t: Array) -> Array:
     """Share of the profile inside the template"""
-    return ratio(compare(Fold.SUM_MIN, x, t), row_sums(x))
+    return ratio(compare(Reduction.SUM_MIN, x, t), row_sums(x))
 
 
 def i2(x: Array, t: Array) -> Array:
     """One minus the mean excess"""
-    return 1 - (row_sums(x) - compare(Fold.SUM_MIN, x, t)) / x.shape[1]
+    return 1 - (row_sums(x) - compare(Reduction.SUM_MIN, x, t)) / x.shape[1]
 
 
 def i3(x: Array, t: Array) -> Array:
     """Mean implication"""
-    return 1 - compare(Fold.SUM_MIN, x, 1 - t) / x.shape[1]
+    return 1 - compare(Reduction.SUM_MIN, x, 1 - t) / x.shape[1]
 
 
 def i4(x: Array, t: Array) -> Array:
     """One minus the largest excess"""
-    return 1 - compare(Fold.MAX_EXCESS, x, t)
+    return 1 - compare(Reduction.MAX_EXCESS, x, t)
 
 
 def i5(x: Array, t: Array) -> Array:
@@ -108,12 +108,12 @@ def i5(x: Array, t: Array) -> Array:
 
 def c(x: Array, t: Array) -> Array:
     """Consistency: the height of the intersection"""
-    return compare(Fold.MAX_MIN, x, t)
+    return compare(Reduction.MAX_MIN, x, t)
 
 
 def euclidean(x: Array, t: Array) -> Array:
     """One minus the mean squared difference"""
-    return 1 - compare(Fold.SUM_SQUARE, x, t) / x.shape[1]
+    return 1 - compare(Reduction.SUM_SQUARE, x, t) / x.shape[1]
 
 
 def angular(x: Array, t: Array) -> Array:
@@ -124,28 +124,28 @@ def angular(x: Array, t: Array) -> Array:
 
 def percent(x: Array, t: Array) -> Array:
     """Percent similarity, as a fraction"""
-    return ratio(2 * compare(Fold.SUM_MIN, x, t), _both(x, t))
+    return ratio(2 * compare(Reduction.SUM_MIN, x, t), _both(x, t))
 
 
 def manhattan(x: Array, t: Array) -> Array:
     """Manhattan distance"""
-    return compare(Fold.SUM_ABS, x, t)
+    return compare(Reduction.SUM_ABS, x, t)
 
 
 def canberra(x: Array, t: Array) -> Array:
     """Canberra distance"""
-    return compare(Fold.SUM_CANBERRA, x, t)
+    return compare(Reduction.SUM_CANBERRA, x, t)
 
 
 def chebyshev(x: Array, t: Array) -> Array:
     """Chebyshev distance"""
-    return compare(Fold.MAX_ABS, x, t)
+    return compare(Reduction.MAX_ABS, x, t)
 
 
 def minkowski(x: Array, t: Array, p: float) -> Array:
     """Minkowski distance"""
     if p == 3:
-        return np.cbrt(compare(Fold.SUM_CUBE, x, t))
+        return np.cbrt(compare(Reduction.SUM_CUBE, x, t))
     with import_lock:
         from scipy.spatial.distance import cdist
 
@@ -154,7 +154,7 @@ def minkowski(x: Array, t: Array, p: float) -> Array:
 
 def squared_chi2(x: Array, t: Array) -> Array:
     """Squared chi-square distance"""
-    return compare(Fold.SUM_CHI2, x, t)
+    return compare(Reduction.SUM_CHI2, x, t)
 
 
 def chi2(x: Array, t: Array) -> Array:
@@ -164,7 +164,7 @@ def chi2(x: Array, t: Array) -> Array:
 
 def squared_chord(x: Array, t: Array) -> Array:
     """Squared chord distance"""
-    return compare(Fold.SUM_SQUARE, np.sqrt(x), np.sqrt(t))
+    return compare(Reduction.SUM_SQUARE, np.sqrt(x), np.sqrt(t))
 
 
 def chord(x: Array, t: Array) -> Array:

@@ -24,7 +24,7 @@ from gridcomb.combiners.arrays import (
     parts,
 )
 from gridcomb.combiners.deciding import least_risk
-from gridcomb.combiners.effort import MEMBERS, WIDTH, Effort, Size, work
+from gridcomb.combiners.effort import MEMBERS, WIDTH, Effort, RuleSize, work
 from gridcomb.combiners.objectives import Weights, error_products, objective, residuals, row_weights
 from gridcomb.combiners.rule import Rule
 from gridcomb.jit import compiled
@@ -196,7 +196,7 @@ def _class_mean_weights(weights: np.ndarray) -> np.ndarray:
     return weights.mean(CLASS)
 
 
-def _regression_effort(size: Size) -> Effort:
+def _regression_effort(size: RuleSize) -> Effort:
     side = min(size.width, size.samples)
     products = side * size.width * size.samples + side**3 + 2 * size.comparisons
     return Effort(1e-8 * size.values + 6e-11 * products, 32 * side * size.width + 32 * size.entries)

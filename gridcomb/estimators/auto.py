@@ -21,8 +21,8 @@ from gridcomb.data.spec import DataSpec
 from gridcomb.errors import InputError
 from gridcomb.estimators.weights import checked_weights
 from gridcomb.models.file import save_model
-from gridcomb.models.fitting import Workers
-from gridcomb.models.model import Verdict
+from gridcomb.models.fitting import Execution
+from gridcomb.models.model import Decisions
 from gridcomb.models.train import Recipe, train_model
 from gridcomb.models.weighting import as_repeats
 
@@ -91,7 +91,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
         given = {"train": (X, indices), "groups": groups, "ignore": self.ignore, "keep": self.keep}
         dataset, labels = load(DataSpec.parse(given, "AutoClassifier")), np.array(classes.tolist())
         dataset = replace(dataset, classes=labels, layout=replace(dataset.layout, classes=labels))
-        workers = Workers(effective_n_jobs(self.n_jobs))
+        workers = Execution(effective_n_jobs(self.n_jobs))
         if (repeats := as_repeats(weights)) is not None:
             trained = train_model(_repeated(dataset, repeats), recipe, workers)
         else:
@@ -135,7 +135,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
 
-    def _verdict(self, X: Any) -> Verdict:
+    def _verdict(self, X: Any) -> Decisions:
         check_is_fitted(self, "model_")
         return self.model_.decide(self._table(X, reset=False))
 

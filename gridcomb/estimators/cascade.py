@@ -21,14 +21,14 @@ from gridcomb.errors import InputError
 from gridcomb.estimators.features import ImageInput
 from gridcomb.estimators.svm import SVM
 from gridcomb.estimators.weights import checked_weights
-from gridcomb.models.choosing import Judges
+from gridcomb.models.choosing import ValidationRows
 from gridcomb.models.weighting import weighted_rows
 from gridcomb.options import Options
 from gridcomb.splitting import deal_folds, holdout
 from gridcomb.thresholds import Thresholds, check_enough, guaranteed
 
 
-class _Procedure(Options):
+class _Holdout(Options):
     validation: float = Field(gt=0, lt=1)
     reliability: float | None = Field(gt=0, lt=1)
     refit: bool
@@ -103,7 +103,7 @@ class Cascade(ImageInput, ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         options = CascadeOptions.parse(self._settings(CascadeOptions), "Cascade")
-        procedure = _Procedure.parse(self._settings(_Procedure), "Cascade")
+        procedure = _Holdout.parse(self._settings(_Holdout), "Cascade")
         y = validate_data(self, y=y)
         images = self._images(X, reset=True)
         check_consistent_length(images, y)
@@ -177,14 +177,14 @@ def _rejecting(
     images: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray | None,
-    procedure: _Procedure,
+    procedure: _Holdout,
     seed: int,
 ) -> tuple[CascadeModel, Thresholds]:
     """Out of fold, every label counts towards the guarantee. Without folds there is no refit."""
     assert procedure.reliability is not None
     rows, k = np.arange(len(y)), default_folds(len(y)) if procedure.refit else None
     held = holdout(y, procedure.validation, seed)[1] if k is None else rows
-    judges = Judges.of(y[held], None, take(weights, held))
+    judges = ValidationRows.of(y[held], None, take(weights, held))
     check_enough(procedure.reliability, len(judges.y), judges.groups)
     model = fitted(rows, k is not None)
     if k is None:

@@ -26,7 +26,7 @@ from gridcomb.errors import InputError, NotApplicable
 from gridcomb.estimators.members import NamedMember, classes_of, listed_members
 from gridcomb.estimators.weights import checked_weights
 from gridcomb.metrics.table import ERROR
-from gridcomb.models.choosing import Candidate, Judges
+from gridcomb.models.choosing import Candidate, ValidationRows
 from gridcomb.splitting import deal_folds
 from gridcomb.thresholds import Thresholds, check_enough, check_reliability
 
@@ -106,7 +106,7 @@ class CombinedClassifier(ClassifierMixin, BaseEstimator):
         if splits:
             held = np.concatenate([rows for _, rows in splits])
             units = held if groups is None else groups[held]
-            judges = Judges.of(indices[held], units, take(weights, held))
+            judges = ValidationRows.of(indices[held], units, take(weights, held))
             if self.reliability is not None:
                 check_enough(self.reliability, len(judges.y), judges.groups)
 
@@ -134,7 +134,7 @@ class CombinedClassifier(ClassifierMixin, BaseEstimator):
             self._fit_rule(np.stack(each, axis=1), judges, grouped=groups is not None)
         return self
 
-    def _fit_rule(self, profiles: np.ndarray, judges: Judges, grouped: bool) -> None:
+    def _fit_rule(self, profiles: np.ndarray, judges: ValidationRows, grouped: bool) -> None:
         if not self.calibrate and self.reliability is None:
             self.combiner_.fit(profiles, judges.y)
             return
@@ -142,7 +142,7 @@ class CombinedClassifier(ClassifierMixin, BaseEstimator):
         # what three copies of it give.
         flat = profiles.reshape(len(profiles), -1)
         order = np.lexsort((flat @ np.random.default_rng(0).random(flat.shape[1]), judges.y))
-        judges = Judges(np.arange(len(order)), judges.y[order], take(judges.groups, order))
+        judges = ValidationRows(np.arange(len(order)), judges.y[order], take(judges.groups, order))
         units = judges.groups
         if not grouped and self.reliability is None:
             units = copy_groups(fingerprints([flat[order]]), [flat[order]])

@@ -21,7 +21,7 @@ from gridcomb.grid.plan.graph import WORKER_BYTES, Plan
 from gridcomb.grid.rules import resolve_rules
 from gridcomb.grid.runner import run_plan
 from gridcomb.grid.spec import Axes
-from gridcomb.metrics.table import check_metric, metric_for
+from gridcomb.metrics.table import asked_metric, metric_for
 from gridcomb.runs.blend import check_targets, write_predictions, write_weights
 from gridcomb.runs.run import Run
 from gridcomb.store.index import checked_store
@@ -69,7 +69,7 @@ def combine(
         raise InputError("seed and train_size must be whole numbers from 0 up")
     if test is None and (test_labels is not None or predictions is not None):
         raise InputError("test labels and predictions need the models' test outputs")
-    metric = check_metric(metric or ("error" if costs is None else "cost"), costs).name
+    metric = asked_metric(metric, costs)
     rules = resolve_rules(axes.combiners, {})
     check_targets([predictions, weights], [validation, validation_labels, test, test_labels])
     with TemporaryDirectory() as scratch:

@@ -16,7 +16,7 @@ from gridcomb.cluster.tls import keep_errors_apart
 from gridcomb.errors import RunError
 from gridcomb.grid.plan.graph import Task
 from gridcomb.grid.submit import pickled_calls, submit
-from gridcomb.progress import Progress, Step
+from gridcomb.progress import Job, Progress
 from gridcomb.store.folder import Damaged, Store, Unreachable
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def execute(
         for task in own:  # two stores may hold one key, and each needs its own copy
             key, *needs = (f"{store.address}/{key}" for key in (task.key, *task.needs))
             tasks.append(task._replace(key=key, needs=tuple(needs)))
-            origins[key], steps[key] = (store, task), Step(prefix + task.label, task.seconds, key)
+            origins[key], steps[key] = (store, task), Job(prefix + task.label, task.seconds, key)
     pickled = pickled_calls(tasks, own_code)
     with ExitStack() as stack:
         gates = stack.enter_context(checked(workers.client, list(work), perform))

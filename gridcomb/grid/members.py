@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from gridcomb.classifiers.distorting import check_distortions
-from gridcomb.classifiers.table import CLASSIFIERS, Learner, learner
+from gridcomb.classifiers.table import CLASSIFIERS, Learner, learner, take_distortions
 from gridcomb.data.dataset import Dataset
 from gridcomb.errors import InputError, about, unknown
 from gridcomb.features.derived import OwnTransformer
@@ -96,14 +96,8 @@ def resolve_classifiers(
 
 
 def _learner(base: Any, /, **settings: Any) -> Learner:
-    check_distortions(_distortions(base, settings))
+    check_distortions(take_distortions(base, settings))
     return learner(base, **settings)
-
-
-def _distortions(base: Any, settings: dict[str, Any]) -> Any:
-    """Taken out of the settings, unless the type has its own option of that name."""
-    row = CLASSIFIERS.get(base) if isinstance(base, str) else None
-    return 0 if row and hasattr(row.options, "distortions") else settings.pop("distortions", 0)
 
 
 def check_together(
@@ -128,7 +122,9 @@ def check_together(
 def distortions_of(
     types: dict[str, Learner], grid: Grid, features: dict[str, FeatureSet]
 ) -> dict[str, int]:
-    counts = {n: _distortions(t.base, dict(grid.classifiers.get(n, {}))) for n, t in types.items()}
+    counts = {
+        n: take_distortions(t.base, dict(grid.classifiers.get(n, {}))) for n, t in types.items()
+    }
     for name, count in counts.items():
         if count and not any(map(is_pictured, features.values())):
             raise InputError(

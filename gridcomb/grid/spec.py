@@ -10,7 +10,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from gridcomb.data.spec import DataSpec
 from gridcomb.errors import InputError, unknown
-from gridcomb.metrics.table import check_metric
+from gridcomb.metrics.table import asked_metric, check_metric
 from gridcomb.options import Options, read_toml
 
 SHIPPED = Path(__file__).parents[1] / "grids"
@@ -122,8 +122,7 @@ class Grid(Options):
         if metric is None and costs is None:
             return self
         costs = self.costs if costs is None else costs
-        name = check_metric(metric or "cost", costs).name
-        return self.model_copy(update={"metric": name, "costs": costs})
+        return self.model_copy(update={"metric": asked_metric(metric, costs), "costs": costs})
 
     def toml(self) -> str:
         import tomli_w

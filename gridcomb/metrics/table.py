@@ -186,6 +186,11 @@ def check_metric(name: Any, costs: Any = None) -> Metric:
     return METRICS[name]
 
 
+def asked_metric(name: str | None, costs: Any) -> str:
+    """The checked name. Without one, costs ask for `cost`."""
+    return check_metric(name or ("error" if costs is None else "cost"), costs).name
+
+
 def metric_for(name: Any, costs: Any, classes: np.ndarray) -> Metric:
     """The metric, with the user's costs as a matrix over these classes.
 

@@ -18,7 +18,7 @@ from gridcomb.models.weighting import weighted_rows
 from gridcomb.thresholds import Thresholds, guaranteed
 
 
-class Judges(NamedTuple):
+class ValidationRows(NamedTuple):
     """The validation rows that scores and thresholds go by, with their labels and groups."""
 
     rows: np.ndarray
@@ -28,7 +28,7 @@ class Judges(NamedTuple):
     @classmethod
     def of(
         cls, y: np.ndarray, groups: np.ndarray | None, weights: np.ndarray | None = None
-    ) -> Judges:
+    ) -> ValidationRows:
         """Metrics know no weights, so a row is repeated, and its copies are one group."""
         rows = weighted_rows(y, weights)
         return cls(
@@ -44,7 +44,7 @@ class Candidate:
 
     @one_blas_thread()
     def __init__(
-        self, source: Combiner | int, folds: CrossFit, judges: Judges, metric: Metric
+        self, source: Combiner | int, folds: CrossFit, judges: ValidationRows, metric: Metric
     ) -> None:
         if isinstance(source, Combiner):
             source.state, supports = folds.run(source)
@@ -77,7 +77,7 @@ class Candidate:
 
 
 def choose(
-    sources: Mapping[str, Combiner | int], folds: CrossFit, judges: Judges, metric: Metric
+    sources: Mapping[str, Combiner | int], folds: CrossFit, judges: ValidationRows, metric: Metric
 ) -> tuple[str, Candidate, dict[str, float]]:
     """The name of the choice, the choice, and the score of each source that applies.
 

@@ -36,7 +36,7 @@ class MemberPlan(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Workers:
+class Execution:
     """How the work is done. It never changes a result."""
 
     threads: int = 1
@@ -60,7 +60,7 @@ class Pool:
         dataset: Dataset,
         split: Split,
         weights: np.ndarray | None,
-        workers: Workers,
+        workers: Execution,
     ) -> None:
         tables = tables_of(sets, dataset.views, dataset.images)
         counts = len(split.train), len(split.validation), len(dataset.classes)
@@ -140,10 +140,10 @@ class Pool:
         tasks[place] = _Task(plan.name, seconds, finish, tuple(map(add, learner.steps(size))))
 
 
-def _run(tasks: Mapping[Hashable, _Task], workers: Workers) -> dict[Hashable, Any]:
+def _run(tasks: Mapping[Hashable, _Task], workers: Execution) -> dict[Hashable, Any]:
     """Each task's result. A task comes after its needs; the longest chain of work starts first."""
     steps = {
-        key: progress.Step(task.label, task.seconds, str(k))
+        key: progress.Job(task.label, task.seconds, str(k))
         for k, (key, task) in enumerate(tasks.items())
     }
     chains = {key: task.seconds for key, task in tasks.items()}

@@ -55,7 +55,7 @@ class Combination:
                 rule.check(self.state["fitted"], n_members, n_classes)
 
 
-class Verdict(NamedTuple):
+class Decisions(NamedTuple):
     """What a model makes of some samples."""
 
     labels: np.ndarray  # the best class of every sample, rejected or not
@@ -130,12 +130,12 @@ class Model:
         """(sample, class), in the order of `classes`."""
         return self.decide(samples).probabilities
 
-    def decide(self, samples: Any) -> Verdict:
+    def decide(self, samples: Any) -> Decisions:
         labels, probabilities, accepted, truth = zip(
             *map(self.judge, self.batches(samples)), strict=True
         )
         found = np.concatenate(labels), np.concatenate(probabilities), np.concatenate(accepted)
-        return Verdict(*found, _joined_labels(truth, list(map(len, labels))))
+        return Decisions(*found, _joined_labels(truth, list(map(len, labels))))
 
     def batches(self, samples: Any) -> Iterator[Samples]:
         """Samples as the training data was read. A long table is never held whole."""
@@ -154,11 +154,11 @@ class Model:
         if waiting:
             yield from _slices(_chained(waiting), self._batch_size())
 
-    def judge(self, samples: Samples) -> Verdict:
+    def judge(self, samples: Samples) -> Decisions:
         """For samples that have been read."""
         batches = [self._judge(*some[:2]) for some in _slices(samples, self._batch_size())]
         decisions, probabilities, accepted = map(np.concatenate, zip(*batches, strict=True))
-        return Verdict(self.classes[decisions], probabilities, accepted, samples.labels)
+        return Decisions(self.classes[decisions], probabilities, accepted, samples.labels)
 
     def _batch_size(self) -> int:
         width = len(self.classes) ** (2 if self._need == "pairs" else 1) * len(self.members)

@@ -18,8 +18,8 @@ from gridcomb.data.splits import cross_validated, training_split
 from gridcomb.errors import InputError
 from gridcomb.features.sets import FeatureSet
 from gridcomb.metrics.table import ERROR, Metric
-from gridcomb.models.choosing import Candidate, Judges, choose
-from gridcomb.models.fitting import MemberPlan, Pool, Workers
+from gridcomb.models.choosing import Candidate, ValidationRows, choose
+from gridcomb.models.fitting import Execution, MemberPlan, Pool
 from gridcomb.models.model import Combination, Model
 from gridcomb.models.weighting import within_classes
 from gridcomb.splitting import Split
@@ -80,14 +80,14 @@ def fit_model(
     plans: Sequence[MemberPlan],
     dataset: Dataset,
     split: Split,
-    workers: Workers,
+    workers: Execution,
     weights: np.ndarray | None = None,
 ) -> Trained:
     """Fit the members, and finish the model. `weights` are those of the data's rows."""
     held = counted = take(weights, split.validation)
     if design.metric.by_class and design.reliability is None:  # thresholds go by every row
         counted = within_classes(split.y_validation, held)
-    judges = Judges.of(split.y_validation, split.groups, counted)
+    judges = ValidationRows.of(split.y_validation, split.groups, counted)
     if design.reliability is not None:
         check_enough(design.reliability, len(judges.y), judges.groups)
     pool = Pool(plans, design.sets, dataset, split, weights, workers)
@@ -103,7 +103,7 @@ def fit_model(
 def finish_model(
     design: Design,
     folds: CrossFit,
-    judges: Judges,
+    judges: ValidationRows,
     members_at: Callable[[Sequence[int]], list[Member]],
 ) -> Trained:
     """Choose among the rules, calibrate, set any thresholds, and keep the members that count."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gridcomb.models.model import Verdict
+from gridcomb.models.model import Decisions
 from gridcomb.text import inert, printable
 
 # These would break a line or steer a terminal. All else in a label is printed as it is.
@@ -15,7 +15,7 @@ _STEERING = re.compile("[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\\x7f-\\x9f]")  # CSV c
 _QUOTED = re.compile('[",\r\n]')
 
 
-def label_lines(verdict: Verdict, classes: np.ndarray) -> str:
+def label_lines(verdict: Decisions, classes: np.ndarray) -> str:
     """A rejected sample gets an empty line, which no label can be."""
     texts = [_CONTROLS.sub(_spelt_out, str(label)) for label in classes.tolist()]
     return "".join(f"{text}\n" for text in _labels(verdict, classes, texts)[0])
@@ -26,7 +26,7 @@ def csv_header(classes: np.ndarray) -> str:
     return ",".join(map(_cell, names)) + "\n"
 
 
-def csv_lines(verdict: Verdict, classes: np.ndarray, ids: np.ndarray) -> str:
+def csv_lines(verdict: Decisions, classes: np.ndarray, ids: np.ndarray) -> str:
     """The confidence is the probability of the decided class, whose label rejection leaves out."""
     labels, decisions = _labels(verdict, classes, map(_cell, classes.tolist()))
     confidence = verdict.probabilities[np.arange(len(decisions)), decisions]
@@ -37,7 +37,7 @@ def csv_lines(verdict: Verdict, classes: np.ndarray, ids: np.ndarray) -> str:
 
 
 def _labels(
-    verdict: Verdict, classes: np.ndarray, texts: Iterable[str]
+    verdict: Decisions, classes: np.ndarray, texts: Iterable[str]
 ) -> tuple[list[str], np.ndarray]:
     order = classes.argsort()
     decisions = order[classes.searchsorted(verdict.labels, sorter=order)]

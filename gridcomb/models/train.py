@@ -23,7 +23,7 @@ from gridcomb.features.sets import (
 )
 from gridcomb.importing import is_import_path
 from gridcomb.metrics.table import Metric, check_metric, metric_for
-from gridcomb.models.fitting import MemberPlan, Workers
+from gridcomb.models.fitting import Execution, MemberPlan
 from gridcomb.models.member import check_encoded, offered
 from gridcomb.models.pipeline import Design, Trained, fit_model, model_split
 from gridcomb.thresholds import check_reliability
@@ -92,7 +92,7 @@ def held_out_by(spec: DataSpec) -> float | None:
 def train_model(
     dataset: Dataset,
     recipe: Recipe,
-    workers: Workers | None = None,
+    workers: Execution | None = None,
     weights: np.ndarray | None = None,
 ) -> Trained:
     """A given test set is never touched. `weights` are those of the data's rows."""
@@ -115,7 +115,7 @@ def train_model(
     plans = [plan._replace(distortions=recipe.distortions) for plan in plans]
     names = [plan.name for plan in plans]
     design = Design(dataset.layout, dataset.classes, sets, names, rules, metric, recipe.reliability)
-    return fit_model(design, plans, dataset, split, workers or Workers(), weights)
+    return fit_model(design, plans, dataset, split, workers or Execution(), weights)
 
 
 def _pool(

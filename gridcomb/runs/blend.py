@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gridcomb.errors import InputError
-from gridcomb.models.model import Verdict
+from gridcomb.models.model import Decisions
 from gridcomb.models.predictions import csv_header, csv_lines
 from gridcomb.runs.run import Run
 
@@ -40,7 +40,7 @@ def write_predictions(run: Run, path: Place) -> None:
     of, cell = run.recommended()
     said, probabilities = run.predictions(**cell), run.probabilities(of, **cell).values
     count = len(probabilities)
-    verdict = Verdict(said[of].values, probabilities, np.ones(count, bool), None)
+    verdict = Decisions(said[of].values, probabilities, np.ones(count, bool), None)
     ids = said["id"].values if "id" in said else np.arange(count)
     _write(path, csv_header(run.classes) + csv_lines(verdict, run.classes, ids))
 

@@ -9,8 +9,8 @@ from gridcomb.classifiers.training import take
 from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.errors import InputError
 from gridcomb.features.sets import IMAGES, Images, is_pictured
-from gridcomb.models.choosing import Judges
-from gridcomb.models.fitting import MemberPlan, Workers
+from gridcomb.models.choosing import ValidationRows
+from gridcomb.models.fitting import Execution, MemberPlan
 from gridcomb.models.format1 import OldCascade
 from gridcomb.models.model import Combination, Model
 from gridcomb.models.pipeline import HELD_OUT, Design, Trained, finish_model, fit_model, model_split
@@ -26,7 +26,9 @@ def refits(run: Run, train_size: int | None) -> bool:
     return bool(run.index.learners) and train_size in (None, run.index.train_sizes[-1])
 
 
-def refitted(run: Run, of: str, cell: Cell, reliability: float | None, workers: Workers) -> Trained:
+def refitted(
+    run: Run, of: str, cell: Cell, reliability: float | None, workers: Execution
+) -> Trained:
     """The cell's members and rule, fitted afresh on all rows but a given test set's."""
     if run.index.format_version == 1:
         raise InputError("this run is of format 1, which cannot be refitted; run its grid again")
@@ -52,7 +54,7 @@ def as_fitted(run: Run, of: str, cell: Cell, reliability: float | None = None) -
     design = _design(run, cell, fits, reliability)
     profiles = run.store.read(run.key(cell, fits[0]), "validation")[0]
     held = slice(len(profiles))
-    judges = Judges.of(split.y_validation[held], take(split.groups, held))
+    judges = ValidationRows.of(split.y_validation[held], take(split.groups, held))
     if design.rules:
         folds = run.cross_fit(cell)
     else:

@@ -30,7 +30,7 @@ from gridcomb.runs.variables import (
     VARIABLES,
 )
 from gridcomb.store.folder import Damaged, Store
-from gridcomb.store.index import Batch, Cell, Fit, Fitted, Index
+from gridcomb.store.index import Cell, Fit, Fitted, Index, RuleBatch
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -182,7 +182,7 @@ class _Scorer:
             self._select(cell, where, [(b, found) for b, found in done if found.names], selection)
 
     def _batch(
-        self, cell: Cell, ensemble: tuple[int, ...], batch: Batch, rivals: dict[str, Outcome]
+        self, cell: Cell, ensemble: tuple[int, ...], batch: RuleBatch, rivals: dict[str, Outcome]
     ) -> Combined | None:
         sizes = np.array([self.at["combiner_size"][size] for size in batch.sizes])[:, None]
         keys = [*batch.keys, *self.index.splits[cell.repeat]]
@@ -223,7 +223,7 @@ class _Scorer:
         self,
         cell: Cell,
         where: tuple[int, ...],
-        batches: list[tuple[Batch, Combined]],
+        batches: list[tuple[RuleBatch, Combined]],
         selection: Selection,
     ) -> None:
         """Also names, for each rule, the first that decides just as it does."""

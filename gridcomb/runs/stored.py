@@ -12,7 +12,7 @@ from gridcomb.runs import format1
 from gridcomb.runs.outcomes import Outcome, Truth
 from gridcomb.splitting import Split
 from gridcomb.store.folder import Store
-from gridcomb.store.index import Batch, Fit, Index
+from gridcomb.store.index import Fit, Index, RuleBatch
 
 
 class Combined(NamedTuple):
@@ -82,7 +82,7 @@ class Stored:
 
         return Single(outcome(given), outcome(calibrated), counts)
 
-    def combined(self, repeat: int, batch: Batch) -> Combined:
+    def combined(self, repeat: int, batch: RuleBatch) -> Combined:
         y = self.test(repeat).y  # outcomes are of no use without it
         if self.index.format_version == 1:
             found = format1.batch(self.store, batch.keys, self.splits(repeat), y)

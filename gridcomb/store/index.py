@@ -31,7 +31,7 @@ class Fit(NamedTuple):
         return self.inputs if self.classifier == row else self.name
 
 
-class Batch(NamedTuple):
+class RuleBatch(NamedTuple):
     """Combiners whose decisions share an artifact. Format 1 had one for each fold."""
 
     combiners: list[str]
@@ -44,7 +44,7 @@ class Cell(NamedTuple):
     classifier: str
     train_size: int
     ensemble: str
-    batches: list[Batch]
+    batches: list[RuleBatch]
 
 
 class Fitted(NamedTuple):

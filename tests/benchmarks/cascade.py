@@ -25,6 +25,7 @@ from gridcomb.classifiers.training import Training
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
 from gridcomb.data.splits import split
+from tests.classifiers import problems
 from tests.public_data import DATA
 
 SVC_IMAGES = 1000
@@ -56,7 +57,7 @@ def optdigits(folder):
         images = (np.frombuffer(pixels, np.uint8) - ord("0")).reshape(-1, 32, 32) * 255
         return images, np.array(re.findall(r"^ (\d)\s*$", text, re.MULTILINE), int)
 
-    return Training.held_out(*read("tra"), n_classes=10, seed=0), *read("windep")
+    return problems.held_out(*read("tra"), n_classes=10, seed=0), *read("windep")
 
 
 def fastest(function, repeats):

@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 
 from gridcomb import SVM
 from gridcomb.classifiers.table import learner
-from gridcomb.classifiers.training import Training
 from tests.benchmarks.inputs import Problem, mnist, overlapping, problem
 from tests.benchmarks.measure import apart, header, peak_megabytes, row, timed
 from tests.benchmarks.svm import peer
+from tests.classifiers import problems
 
 
 def pixels():
@@ -81,9 +81,9 @@ def searched(names, others):
 
 def million():
     (X, y, Z, z), chosen = overlapping(1_000_000), learner("svm-approximate")
-    chosen.fit(Training.held_out(X[:200], y[:200], 3, 0))
+    chosen.fit(problems.held_out(X[:200], y[:200], 3, 0))
     with threadpool_limits(1):
-        model, seconds = timed(lambda: chosen.fit(Training.held_out(X, y, 3, 0), refit=True))
+        model, seconds = timed(lambda: chosen.fit(problems.held_out(X, y, 3, 0), refit=True))
     error = np.mean(model.profiles(Z).argmax(axis=1) != z)
     return f"{seconds:.0f} s, {peak_megabytes():,.0f} MB, error {error:.2%}"
 

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from gridcomb.classifiers.training import Training
+from gridcomb.classifiers.training import Training, take
+from gridcomb.splitting import deal_folds, holdout, stratified_order
 
 
 def blobs(n, classes=3, width=4, spread=1.0, seed=0):
@@ -33,3 +34,16 @@ def kernel_matrix(kernel, A, B):
     if kernel.name == "sigmoid":
         return np.tanh(kernel.parameter * A @ B.T - kernel.delta)
     return A @ B.T
+
+
+def held_out(X, y, n_classes, seed, fraction=0.2, weights=None):
+    """A task with a stratified share of the rows set aside for validation."""
+    whole = Training(X, y, X, y, n_classes, seed, weights=weights)
+    return whole.divided(*holdout(y, fraction, seed))
+
+
+def crossed(X, y, n_classes, seed, k, weights=None):
+    """A task with `k` stratified folds."""
+    order = stratified_order(y, seed)
+    X, y, weights = X[order], y[order], take(weights, order)
+    return Training(X, y, X, y, n_classes, seed, deal_folds(y, k, seed), None, weights, weights)

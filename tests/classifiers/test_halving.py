@@ -13,6 +13,7 @@ from gridcomb.classifiers.svm.options import SVMOptions
 from gridcomb.classifiers.table import learner
 from gridcomb.classifiers.training import Training
 from gridcomb.metrics.table import metric_for
+from tests.classifiers import problems
 from tests.classifiers.problems import blobs, checkerboard, task
 
 HALVING = {"search": "halving", "sharing": "shared", "strategy": "ovo"}
@@ -35,9 +36,9 @@ def svc(model, X, y, weights=None):
 def test_the_final_machines_are_libsvms_on_all_weighted_rows(folds):
     X, y = blobs(300, 4, spread=1.5)
     weights = np.random.default_rng(0).uniform(0.2, 3, len(y))
-    training = Training.held_out(X, y, 4, 0, weights=weights)
+    training = problems.held_out(X, y, 4, 0, weights=weights)
     if folds:
-        training = Training.crossed(X, y, 4, 0, folds, weights)
+        training = problems.crossed(X, y, 4, 0, folds, weights)
     model = fit_svm(training, SVMOptions(**HALVING), refit=True)
     expected = svc(model, X, y, weights).decision_function(X)
     assert model.decisions(X) == pytest.approx(expected, abs=0.01)
@@ -45,7 +46,7 @@ def test_the_final_machines_are_libsvms_on_all_weighted_rows(folds):
 
 @pytest.mark.usefixtures("engine")
 def test_out_of_fold_outputs_are_those_of_fits_without_the_fold():
-    training = Training.crossed(*blobs(200, 3, spread=2), 3, 0, 4)
+    training = problems.crossed(*blobs(200, 3, spread=2), 3, 0, 4)
     found = learner("svm", calibration="logistic").finish(training)
     for kept, held in training.parts():
         reference = svc(found.classifier, training.X[kept], training.y[kept])
@@ -55,7 +56,7 @@ def test_out_of_fold_outputs_are_those_of_fits_without_the_fold():
 
 @pytest.mark.usefixtures("engine")
 def test_out_of_fold_outputs_know_nothing_of_their_own_labels():
-    training = Training.crossed(*blobs(120, 2, spread=3), 2, 0, 3)
+    training = problems.crossed(*blobs(120, 2, spread=3), 2, 0, 3)
     held, chosen = training.folds == 1, learner("svm", sigma=3, C=1, calibration="logistic")
     flipped = np.where(held, 1 - training.y, training.y)
     one, other = chosen.finish(training), chosen.finish(replace(training, y=flipped, y_val=flipped))
@@ -63,7 +64,7 @@ def test_out_of_fold_outputs_know_nothing_of_their_own_labels():
 
 
 def test_the_search_follows_a_narrow_kernel_with_few_candidates_on_many_rows():
-    training = Training.held_out(*checkerboard(12_000), 2, 0)
+    training = problems.held_out(*checkerboard(12_000), 2, 0)
     model, (X, y) = fit_svm(training, SVMOptions(**HALVING)), checkerboard(2000, seed=1)
     tried = np.bincount(model.traces[0][:, 0].astype(int))[1:]
     assert np.mean(model.predict(X) != y) < 0.02
@@ -100,7 +101,7 @@ def test_a_huge_C_is_finished_in_double_precision():
 @pytest.mark.parametrize("strategy", ["ova", "ovo", "ecoc"])
 def test_absent_classes_get_no_probability(strategy):
     X, y = blobs(60, 3, spread=0.2)
-    training = Training.crossed(X, 2 * y, 6, 0, 3)
+    training = problems.crossed(X, 2 * y, 6, 0, 3)
     profiles = learner("svm", strategy=strategy).finish(training).profiles
     assert not profiles[:, 1::2].any() and (profiles.argmax(axis=1) == training.y).all()
 
@@ -164,7 +165,7 @@ def test_a_trial_raises_the_estimate_for_noise_but_leaves_the_steps(name):
 def test_a_boundary_that_the_first_round_cannot_see_is_still_found():
     X = np.random.default_rng(0).uniform(0, 16, (8000, 2))
     y = np.floor(X).sum(axis=1).astype(int) % 2
-    model = fit_svm(Training.held_out(X[:7000], y[:7000], 2, 0), SVMOptions(**HALVING))
+    model = fit_svm(problems.held_out(X[:7000], y[:7000], 2, 0), SVMOptions(**HALVING))
     assert np.mean(model.predict(X[7000:]) != y[7000:]) < 0.15
 
 
@@ -177,5 +178,5 @@ def test_very_many_classes_go_one_against_all():
 @pytest.mark.parametrize("scale", [1e-60, 1, 1e60])
 def test_extreme_widths_give_finite_probabilities(sigma, scale):
     X, y = blobs(30)
-    model = fit_svm(Training.crossed(X * scale, y, 3, 0, 3), SVMOptions(sigma=sigma, **HALVING))
+    model = fit_svm(problems.crossed(X * scale, y, 3, 0, 3), SVMOptions(sigma=sigma, **HALVING))
     assert model.profiles(X * scale).sum(axis=1) == pytest.approx(1)

@@ -15,8 +15,8 @@ from gridcomb.classifiers.svm.multiclass import (
     with_winners,
 )
 from gridcomb.classifiers.svm.options import DECODINGS, SVMOptions
-from gridcomb.classifiers.training import Training
 from gridcomb.combiners.pairwise import Pairs
+from tests.classifiers import problems
 from tests.classifiers.problems import blobs, task
 
 WAYS = [(strategy, decoding) for strategy, own in DECODINGS.items() for decoding in own]
@@ -110,7 +110,7 @@ def test_every_decoding_learns_and_judges_a_row_alone_as_in_a_batch(strategy, de
 @pytest.mark.parametrize(("strategy", "decoding"), WAYS)
 def test_absent_classes_keep_their_columns_and_never_win(strategy, decoding, kernel):
     (X, y), present = blobs(180, spread=0.5), np.array([0, 2, 3])
-    training = Training.held_out(X, present[y], 5, seed=0)
+    training = problems.held_out(X, present[y], 5, seed=0)
     model = fit_svm(training, SVMOptions(kernel=kernel, strategy=strategy, decoding=decoding))
     assert np.mean(model.predict(X) == present[y]) > 0.95
     anywhere = 10 * np.random.default_rng(0).normal(size=(200, 4))

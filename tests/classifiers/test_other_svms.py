@@ -8,8 +8,8 @@ from sklearn.svm import LinearSVC
 from gridcomb.classifiers.svm import nystrom
 from gridcomb.classifiers.svm.kernels import Kernel
 from gridcomb.classifiers.table import learner
-from gridcomb.classifiers.training import Training
 from gridcomb.packing import pack, unpack
+from tests.classifiers import problems
 from tests.classifiers.problems import blobs, checkerboard, kernel_matrix, task
 
 BOTH = [learner("svm-approximate", rank=40), learner("svm-crammer-singer")]
@@ -30,7 +30,7 @@ def test_at_full_rank_the_approximate_svm_minimises_the_squared_hinge_loss():
 
 
 def test_the_approximate_search_finds_a_narrow_kernel_whatever_stays_in_memory(monkeypatch):
-    training, (X, y) = Training.held_out(*checkerboard(3000), 2, 0), checkerboard(1000, seed=1)
+    training, (X, y) = problems.held_out(*checkerboard(3000), 2, 0), checkerboard(1000, seed=1)
     chosen = learner("svm-approximate", rank=100)
     profiles = chosen.fit(training).profiles(X)
     monkeypatch.setattr(nystrom, "MEMORY", 0)
@@ -51,7 +51,7 @@ def test_crammer_and_singers_svm_decides_as_the_library_does(classes):
 @pytest.mark.parametrize("folds", [None, 3])
 def test_probabilities_are_calibrated_and_survive_storing(chosen, folds):
     rows, (X, y) = blobs(900, 4, spread=1.5), blobs(2000, 4, spread=1.5, seed=1)
-    training = Training.crossed(*rows, 5, 0, folds) if folds else Training.held_out(*rows, 5, 0)
+    training = problems.crossed(*rows, 5, 0, folds) if folds else problems.held_out(*rows, 5, 0)
     model, held, _ = chosen.finish(training)
     stored, p = unpack(*pack(model)), model.profiles(X)
     stored.check(5)
@@ -83,5 +83,5 @@ def test_weights_move_the_boundary(chosen):
 def test_tiny_and_constant_tables_give_probabilities(chosen, rows, constant):
     X, y = blobs(rows, 2)
     X = np.ones_like(X) if constant else X
-    for training in Training.held_out(X, y, 2, 0), Training.crossed(X, y, 2, 0, 2):
+    for training in problems.held_out(X, y, 2, 0), problems.crossed(X, y, 2, 0, 2):
         assert chosen.finish(training).classifier.profiles(X).sum(axis=1) == pytest.approx(1)

@@ -12,6 +12,7 @@ from gridcomb.classifiers.svm.options import MAX_DEGREE, SVMOptions
 from gridcomb.classifiers.svm.search import Point, search
 from gridcomb.classifiers.training import Training
 from gridcomb.errors import InputError
+from tests.classifiers import problems
 from tests.classifiers.problems import blobs, checkerboard, task
 
 SEARCHES = ["thesis", "rifkin", "hsu"]
@@ -137,7 +138,7 @@ def test_the_search_follows_the_scale_of_the_data(kernel, scale):
 def test_every_kernels_search_ends_with_a_usable_model(kernel, data):
     X, y = blobs(150, spread=0.6)
     X = {"blobs": X, "noise": np.random.default_rng(0).permutation(X), "all alike": 0 * X + 1}[data]
-    model = fit_svm(Training.held_out(X, y, 3, seed=0), SVMOptions(kernel=kernel))
+    model = fit_svm(problems.held_out(X, y, 3, seed=0), SVMOptions(kernel=kernel))
     assert model.profiles(X).sum(axis=1) == pytest.approx(1)
     assert data != "blobs" or error(model, *blobs(300, spread=0.6, seed=3)) < 0.05
 
@@ -176,7 +177,7 @@ def test_a_refit_is_the_fit_on_all_rows_at_the_searched_parameters(strategy):
 
 
 def test_cross_validation_judges_each_row_by_a_machine_that_never_saw_it():
-    training = Training.crossed(*blobs(150, 2, spread=2), 2, seed=0, k=3)
+    training = problems.crossed(*blobs(150, 2, spread=2), 2, seed=0, k=3)
     (machine,) = fit_search(training, SVMOptions(sigma=1, C=10), [0])
     X, y = training.X, 1 - training.y
     for fold in range(3):
@@ -191,7 +192,7 @@ def test_balanced_weights_recover_a_rare_class():
     X, y = blobs(2000, 2, spread=2.5)
     kept = (y == 0) | (np.arange(2000) % 20 == 0)
     training, (Z, z) = (
-        Training.held_out(X[kept], y[kept], 2, 0, 0.4),
+        problems.held_out(X[kept], y[kept], 2, 0, 0.4),
         blobs(1000, 2, spread=2.5, seed=1),
     )
     plain, balanced = (fit_svm(training, SVMOptions(class_weight=w)) for w in (None, "balanced"))
@@ -227,9 +228,9 @@ def test_the_plain_step_rule_walks_as_the_thesis_describes():
 @pytest.mark.parametrize("folds", [None, 3])
 def test_sample_weights_bound_the_coefficients_as_in_libsvm(folds):
     (X, y), weights = blobs(200, 2, spread=2), np.random.default_rng(0).uniform(0.1, 4, 200)
-    training = Training.held_out(X, y, 2, 0, weights=weights)
+    training = problems.held_out(X, y, 2, 0, weights=weights)
     if folds:
-        training = Training.crossed(X, y, 2, 0, folds, weights)
+        training = problems.crossed(X, y, 2, 0, folds, weights)
     model = fit_svm(training, SVMOptions(sigma=2), refit=True)
     svc = SVC(C=model.parameters[0, 1], gamma=1 / 8, tol=1e-6).fit(X, y, weights)
     assert -model.decisions(X)[:, 0] == pytest.approx(svc.decision_function(X), abs=0.01)

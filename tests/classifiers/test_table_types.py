@@ -20,6 +20,7 @@ from gridcomb.classifiers.training import Training
 from gridcomb.classifiers.trees import Trees
 from gridcomb.errors import InputError
 from gridcomb.packing import pack, unpack
+from tests.classifiers import problems
 from tests.classifiers.problems import blobs
 
 TYPES = ["forest", "extra-trees", "boosting", "logistic", "discriminant", "knn", "kernel-ridge"]
@@ -28,7 +29,7 @@ TYPES += ["rfm"]
 
 def crossed(n=120, classes=3, spread=1.0):
     X, y = blobs(n, classes, spread=spread)
-    return Training.crossed(X.astype(np.float32), y, classes, seed=0, k=3)
+    return problems.crossed(X.astype(np.float32), y, classes, seed=0, k=3)
 
 
 def copied_noise():
@@ -66,7 +67,7 @@ def test_a_class_of_one_row_is_absent_from_its_own_fold(base):
 @pytest.mark.parametrize("base", TYPES)
 @pytest.mark.parametrize("width", [1, 300])
 def test_constant_rows_give_no_class_away(base, width):
-    training = Training.crossed(np.zeros((40, width), np.float32), np.arange(40) % 2, 2, 0, 5)
+    training = problems.crossed(np.zeros((40, width), np.float32), np.arange(40) % 2, 2, 0, 5)
     model = learner(base).fit(training)
     model.check(2)
     assert model.profiles(training.X[:1])[0] == pytest.approx(0.5, abs=0.2)
@@ -76,7 +77,7 @@ def test_constant_rows_give_no_class_away(base, width):
 def test_many_classes_of_few_rows(base):
     y, rng = np.arange(160) % 40, np.random.default_rng(0)
     X = (rng.normal(size=(40, 10))[y] + 0.05 * rng.normal(size=(160, 10))).astype(np.float32)
-    profiles = learner(base).finish(Training.crossed(X, y, 40, 0, 4))[0].profiles(X)
+    profiles = learner(base).finish(problems.crossed(X, y, 40, 0, 4))[0].profiles(X)
     assert np.mean(profiles.argmax(axis=1) == y) > 0.95
 
 
@@ -85,7 +86,7 @@ def test_many_classes_of_few_rows(base):
 def test_weights_settle_labels_that_contradict_each_other(base, heavy):
     X, y = blobs(100, 2, spread=0.4)
     weights = np.repeat([0.0, 1.0] if heavy else [9.0, 1.0], 100)
-    training = Training.crossed(np.r_[X, X], np.r_[y, 1 - y], 2, 0, 3, weights)
+    training = problems.crossed(np.r_[X, X], np.r_[y, 1 - y], 2, 0, 3, weights)
     decided = learner(base).fit(training).profiles(X).argmax(axis=1)
     assert np.mean(decided == (1 - y if heavy else y)) > 0.85
 
@@ -179,7 +180,7 @@ def test_kernel_ridge_leaves_a_group_out_as_a_fit_without_it_would():
 def test_discriminants_see_a_small_difference_between_columns_that_agree():
     shared, small = np.random.default_rng(0).normal(size=(2, 200))
     X = np.column_stack([shared, shared + 0.003 * small, shared]).astype(np.float32)
-    training = Training.crossed(X, (small > 0).astype(int), 2, 0, 5)
+    training = problems.crossed(X, (small > 0).astype(int), 2, 0, 5)
     profiles = learner("discriminant").finish(training).profiles
     assert np.mean(profiles.argmax(axis=1) == training.y) > 0.9
 
@@ -204,7 +205,7 @@ def test_the_default_pool_always_has_something_to_combine(rows, width, classes):
 def test_the_outputs_of_equal_rows_do_not_give_their_labels_away(base):
     rng = np.random.default_rng(0)
     X, y = rng.integers(2, size=(400, 3)).astype(np.float32), rng.integers(2, size=400)
-    training = Training.crossed(X, y, 2, seed=0, k=5)
+    training = problems.crossed(X, y, 2, seed=0, k=5)
     profiles = learner(base).finish(training).profiles
     kinds = training.X @ [1, 2, 4] + 8 * training.folds
     assert max(np.ptp(profiles[kinds == kind, 0]) for kind in np.unique(kinds)) < 1e-3

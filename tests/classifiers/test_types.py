@@ -18,6 +18,7 @@ from gridcomb.classifiers.table import (
 )
 from gridcomb.classifiers.training import Training
 from gridcomb.errors import InputError
+from tests.classifiers import problems
 from tests.classifiers.problems import blobs, task
 
 FOREIGN = ["sklearn.naive_bayes.GaussianNB", "sklearn.linear_model.RidgeClassifier"]
@@ -34,7 +35,7 @@ def fit(base, training, **settings):
 def test_every_type_learns_and_repeats_itself(base, classes, crossed):
     training = task(90, classes, spread=0.6)
     if crossed:
-        training = Training.crossed(training.X, training.y, classes, seed=0, k=3)
+        training = problems.crossed(training.X, training.y, classes, seed=0, k=3)
     X, y = blobs(300, classes, spread=0.6, seed=2)
     profiles = fit(base, training).profiles(X)
     assert profiles.min() >= 0 and profiles.sum(axis=1) == pytest.approx(1, abs=1e-5)
@@ -47,7 +48,7 @@ def test_every_type_learns_and_repeats_itself(base, classes, crossed):
 @pytest.mark.parametrize("each", [2, 3, 5])
 def test_a_few_samples_a_class_never_reverse_the_probabilities(base, classes, each):
     X, y = blobs(each * classes, classes, spread=0.05)
-    training = Training.held_out(X, y, classes, seed=0)
+    training = problems.held_out(X, y, classes, seed=0)
     assert (fit(base, training).profiles(X).argmax(axis=1) == y).all()
 
 
@@ -55,7 +56,7 @@ def test_a_few_samples_a_class_never_reverse_the_probabilities(base, classes, ea
 def test_a_class_absent_from_training_keeps_its_column(base):
     X, y = blobs(120, spread=0.5)
     y = np.array([0, 1, 3])[y]
-    profiles = fit(base, Training.held_out(X, y, 4, seed=0)).profiles(X)
+    profiles = fit(base, problems.held_out(X, y, 4, seed=0)).profiles(X)
     assert profiles.shape == (120, 4) and profiles[:, 2].max() < 0.05
     assert np.mean(profiles.argmax(axis=1) == y) > 0.95
 
@@ -120,7 +121,7 @@ def test_a_foreign_classifier_is_seeded_inside_a_pipeline_and_left_unfitted():
 
 
 def test_out_of_fold_profiles_never_see_their_own_row():
-    training = Training.crossed(*blobs(90, spread=2), 3, seed=0, k=3)
+    training = problems.crossed(*blobs(90, spread=2), 3, seed=0, k=3)
     profiles = learner(GaussianNB()).finish(training).profiles
     for fold in range(3):
         held = training.folds == fold
@@ -178,5 +179,5 @@ def test_several_hidden_layers_predict_as_scikit_learns(activation, classes):
 def test_the_network_learns_from_few_wide_rows(refit):
     y = np.arange(140) % 2
     X = np.random.default_rng(0).normal(size=(140, 5000)) + 0.3 * (y[:, None] - 0.5)
-    network = fit_mlp(Training.held_out(X[:40], y[:40], 2, 0), MLPOptions(), refit)
+    network = fit_mlp(problems.held_out(X[:40], y[:40], 2, 0), MLPOptions(), refit)
     assert np.mean(network.profiles(X[40:]).argmax(axis=1) == y[40:]) > 0.95

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from gridcomb import progress as module
-from gridcomb.progress import Progress, Step
+from gridcomb.progress import Job, Progress
 from tests.clusters.bench import until
 
 
@@ -20,7 +20,7 @@ def clock(monkeypatch):
 
 
 def test_the_time_left_follows_the_pace_so_far(clock):
-    steps = [Step("fit", 10, str(k)) for k in range(4)]
+    steps = [Job("fit", 10, str(k)) for k in range(4)]
     progress = Progress(steps)
     clock.now += 500  # waiting in a queue says nothing about the pace
     with progress.doing(steps[0]):
@@ -29,7 +29,7 @@ def test_the_time_left_follows_the_pace_so_far(clock):
 
 
 def test_one_long_task_counts_down_but_is_never_shown_as_done(clock):
-    progress = Progress([step := Step("svm", 100)])
+    progress = Progress([step := Job("svm", 100)])
     progress.start(step)
     clock.now += 40
     assert progress.status()[1:] == (
@@ -41,7 +41,7 @@ def test_one_long_task_counts_down_but_is_never_shown_as_done(clock):
 
 
 def test_the_oldest_running_tasks_are_named_and_the_rest_counted(clock):
-    progress = Progress(steps := [Step(f"\x1b{k}", 0) for k in range(7)])
+    progress = Progress(steps := [Job(f"\x1b{k}", 0) for k in range(7)])
     for step in steps:
         progress.start(step)
     progress.abandon(steps[0])
@@ -51,7 +51,7 @@ def test_the_oldest_running_tasks_are_named_and_the_rest_counted(clock):
 def test_a_log_gets_lines_while_no_task_ends(monkeypatch, capsys):
     assert module.LOG_SECONDS <= 30
     monkeypatch.setattr(module, "LOG_SECONDS", 0.01)
-    lines, step = [], Step("svm", 100)
+    lines, step = [], Job("svm", 100)
     with Progress([step]) as progress, progress.doing(step):
         until(lambda: lines.extend(capsys.readouterr().err.splitlines()) or len(lines) > 3)
     assert re.search(r"0 of 1 tasks in .*, about .* left; running: svm \(", lines[-1])
@@ -61,6 +61,6 @@ def test_a_log_gets_lines_while_no_task_ends(monkeypatch, capsys):
 def test_a_terminal_shows_labels_as_text(monkeypatch, capsys):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
-    step = Step("[/bold] svm", 1)
+    step = Job("[/bold] svm", 1)
     with Progress([step]) as progress, progress.doing(step):
         until(lambda: "[/bold] svm (" in capsys.readouterr().err)

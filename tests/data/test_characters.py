@@ -178,3 +178,28 @@ def test_a_model_without_a_style_shrinks_the_whole_page(tmp_path, layout):
     Image.fromarray(page).save(path := tmp_path / "page.png")
     shrunk = load_like(path, stored).images[0] > 127
     np.testing.assert_array_equal(shrunk, np.pad(letter("L", 16), 8) > 0)
+
+
+@pytest.mark.parametrize("negative", [False, True])
+@pytest.mark.parametrize("zoom", [1, 3])
+def test_a_character_cut_to_its_box_is_read_in_either_polarity(tmp_path, layout, zoom, negative):
+    for i, image in enumerate(IMAGES[:40]):
+        bold = Image.fromarray(ndimage.grey_dilation(image, (2, 2))).resize((28 * zoom,) * 2)
+        crop = np.asarray(bold.crop(bold.point(lambda value: 255 * (value > 100)).getbbox()))
+        Image.fromarray(255 - crop if negative else crop).save(tmp_path / f"{i}.png")
+    found = reader(IMAGES, LABELS)(load_like(tmp_path, layout).images)
+    assert np.mean(found == LABELS[:40]) >= 0.95
+
+
+@pytest.mark.parametrize("zoom", [2, 6])
+@pytest.mark.parametrize("trained_on", ["clean images", "photos"])
+def test_a_printed_box_of_any_size_is_erased(tmp_path, layout, trained_on, zoom):
+    if trained_on == "photos":
+        layout = read(write_photos(tmp_path, IMAGES[:20], "scan", LABELS[:20])).layout
+    pages, side = np.full((10, 360, 480), 255, np.uint8), 28 * zoom
+    pages[:, 80 : 80 + side, 120 : 120 + side] -= DIGITS.repeat(zoom, 1).repeat(zoom, 2)
+    box = np.zeros(pages.shape[1:], bool)
+    box[68 : 92 + side, 108 : 132 + side] = True
+    box[70 : 90 + side, 110 : 130 + side] = False
+    bare, boxed = (load_like(one, layout).images for one in (pages, np.where(box, 0, pages)))
+    assert np.abs(bare.astype(int) - boxed).mean() < 3

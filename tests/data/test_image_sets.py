@@ -106,3 +106,29 @@ def test_idx_labels_that_may_be_anothers_are_not_taken(tmp_path, others):
     for name in others:
         write(tmp_path / name, idx_bytes([0, 1, 0, 1]))
     assert "no labels" in refusal(read, write(tmp_path / "train.idx", idx_bytes(STACK)))
+
+
+@pytest.mark.parametrize(
+    ("name", "title", "labels"),
+    [
+        ("labels.csv", "digit", "ABABABAB"),
+        ("meta.csv", "Class", "ABABABAB"),
+        ("meta.csv", "writer", "LLLLTTTT"),
+    ],
+)
+def test_only_a_table_of_labels_overrules_the_subfolders(tmp_path, name, title, labels):
+    letter_folders(tmp_path, copies=4)
+    rows = [f"{kind}/{i}.png,{'AB'[i % 2]}\n" for kind in "LT" for i in range(4)]
+    write(tmp_path / name, f"file,{title}\n" + "".join(rows))
+    assert labels_of(read(tmp_path)) == list(labels)
+
+
+def test_class_folders_keep_their_names_beside_a_table_that_agrees(tmp_path):
+    rows = [f"{kind}/{i}.png,{code}\n" for code, kind in enumerate("LT") for i in range(3)]
+    write(letter_folders(tmp_path) / "labels.csv", "file,label\n" + "".join(rows))
+    assert labels_of(read(tmp_path)) == list("LLLTTT")
+
+
+def test_a_folder_round_the_class_folders_is_named(tmp_path):
+    letter_folders(tmp_path / "dataset")
+    assert "'dataset'; if that folder holds the classes' folders" in refusal(read, tmp_path)

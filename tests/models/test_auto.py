@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
-from sklearn.metrics import log_loss
+from sklearn.metrics import balanced_accuracy_score, log_loss, roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gridcomb import AutoClassifier, InputError, load_model
 from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.combiners.table import DEFAULT_RULES, PREFERRED, combiner
+from gridcomb.data.load import load
+from gridcomb.data.spec import DataSpec
 from gridcomb.metrics.table import ERROR
-from gridcomb.models import fitting, train
-from gridcomb.models.choosing import Judges, choose
+from gridcomb.models import fitting, pipeline, train
+from gridcomb.models.choosing import ValidationRows, choose
 from tests.models.examples import mixed, table, trained
 
 
@@ -91,7 +93,7 @@ def test_a_granted_reliability_holds_on_new_rows(quick):
 
 def choice_among(names, profiles, y):
     sources = {name: combiner(name) for name in names} | {"first": 0, "second": 1}
-    return choose(sources, CrossFit(profiles, y, None, None), Judges.of(y, None), ERROR)[0]
+    return choose(sources, CrossFit(profiles, y, None, None), ValidationRows.of(y, None), ERROR)[0]
 
 
 def test_the_preferred_rule_stands_against_luck_and_yields_to_evidence():
@@ -102,3 +104,62 @@ def test_the_preferred_rule_stands_against_luck_and_yields_to_evidence():
         choices.append(choice_among(names, profiles, y))
     assert choices.count(PREFERRED[0]) >= 18
     assert choice_among(["mean"], profiles, profiles[:, 1].argmax(axis=1)) == "second"
+
+
+def overlapping(n, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(2, size=n)
+    return rng.normal(size=(n, 2)) + 1.5 * np.c_[y, 0 * y], y
+
+
+@pytest.mark.parametrize("strays", [1, 2])
+def test_a_stray_label_takes_no_decisions_under_balanced_error(strays):
+    (X, y), (Z, z) = overlapping(300), overlapping(500, seed=1)
+    y[:strays] = 2
+    model = AutoClassifier("balanced-error").fit(X, y)
+    assert model.score(Z, z) > 0.72 and model.validation_score_ < 0.3
+
+
+@pytest.mark.parametrize("metric", ["auc", "balanced-error"])
+def test_a_light_class_stays_in_a_mean_over_the_classes(quick, metric):
+    (X, y), (Z, z) = overlapping(200), overlapping(2000, seed=1)
+    model = AutoClassifier(metric).fit(X, y, np.where(y, 0.001, 1))
+    auc = roc_auc_score(z, model.predict_proba(Z)[:, 1])
+    true = auc if metric == "auc" else 1 - balanced_accuracy_score(z, model.predict(Z))
+    assert model.validation_score_ == pytest.approx(true, abs=0.08)
+
+
+def discrete_noise(seed):
+    rng = np.random.default_rng(seed)
+    return rng.integers(2, size=(150, 6)), rng.integers(2, size=150), rng.integers(2, 6, 150)
+
+
+def test_a_weight_does_not_let_a_row_judge_its_own_repeats(quick):
+    scores = [AutoClassifier().fit(*discrete_noise(seed)).validation_score_ for seed in range(5)]
+    assert np.mean(scores) > 0.43
+
+
+def test_rows_that_are_equal_by_chance_stay_in_one_of_a_rules_folds(quick, monkeypatch):
+    X, y, _ = discrete_noise(0)
+    seen = []
+    monkeypatch.setattr(
+        pipeline, "CrossFit", lambda *given: seen.append(CrossFit(*given)) or seen[0]
+    )
+    AutoClassifier().fit(X, y)
+    ordered = X[pipeline.model_split(load(DataSpec(train=(X, y))), 0, None).validation]
+    first, second = ({row.tobytes() for row in ordered[rows]} for rows in seen[0].rows)
+    assert min(len(first), len(second)) > 20 and not first & second
+
+
+def test_columns_can_be_kept_and_ignored(quick):
+    X, y = mixed(60)
+    model = AutoClassifier(keep=["name"], ignore=["a", "side"]).fit(X, y)
+    assert not any("identifier" in note for note in model.notes_)
+    changed = X.assign(a=0.0, side="left")
+    assert (model.predict_proba(changed) == model.predict_proba(X)).all()
+
+
+def test_columns_that_are_not_encoded_are_refused():
+    recipe = train.Recipe(feature_options={"raw": {"encode": False}})
+    with pytest.raises(InputError, match="takes numbers"):
+        train.train_model(load(DataSpec(train=mixed(60))), recipe)

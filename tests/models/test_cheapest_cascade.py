@@ -12,6 +12,7 @@ from gridcomb.classifiers.cascade import model as cascade_model
 from gridcomb.classifiers.cascade.cost import operations
 from gridcomb.classifiers.cascade.gates import NEVER, Record, choose_gates, sureness
 from gridcomb.cli import app
+from tests.classifiers import problems
 from tests.models.examples import CASCADE, strokes
 
 BAYES = "sklearn.naive_bayes.GaussianNB"
@@ -149,10 +150,9 @@ def test_on_images_it_pays_for_features_and_takes_a_cascade_as_a_stage(tmp_path)
 
 def test_trees_cost_their_depth_and_not_their_size():
     from gridcomb.classifiers.table import learner
-    from gridcomb.classifiers.training import Training
 
     X = np.random.default_rng(0).normal(size=(4000, 3)).astype(np.float32)
-    tasks = (Training.held_out(X[:n], np.arange(n) % 2, 2, 0) for n in (400, 4000))
+    tasks = (problems.held_out(X[:n], np.arange(n) % 2, 2, 0) for n in (400, 4000))
     small, large = (operations(learner("forest", trees=3).fit(task)) for task in tasks)
     assert small < large < 2 * small
 
@@ -164,6 +164,12 @@ def test_your_own_classifiers_are_left_out(tmp_path):
     assert len(found.left_out) == 1 and found.stages.classifier.tolist() == ["logistic"]
     with pytest.raises(InputError, match="needs built-in classifiers"):
         cheapest_cascade(study(tmp_path / "own", data, [BAYES], features=["raw"]))
+
+
+def test_your_own_features_are_left_out(tmp_path):
+    features = ["raw", lambda images: images.sum(axis=1)]
+    found = cheapest_cascade(study(tmp_path, {"train": strokes(120)}, ["knn"], features=features))
+    assert len(found.left_out) == 2 and found.stages.classifier.tolist() == ["knn on raw"]
 
 
 def command(*words):

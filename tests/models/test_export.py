@@ -111,3 +111,9 @@ def test_a_run_of_format_1_is_not_refitted(study):
     assert "as fitted on" in export()[1]
     with pytest.raises(InputError, match="format 1"):
         export("--refit")
+
+
+def test_on_one_table_the_joint_classifier_is_the_best_member(study):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    study({"train": (X, (X.prod(axis=1) > 0).astype(int))}, [["logistic", "knn"]])
+    assert "the joint classifier, knn" in export("--of", "joint")[1]

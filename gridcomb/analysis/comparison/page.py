@@ -11,7 +11,7 @@ from gridcomb.analysis.comparison.tables import ordered, ranking_table
 from gridcomb.analysis.report import parts
 from gridcomb.analysis.report.embed import drawing
 from gridcomb.analysis.report.page import render
-from gridcomb.analysis.report.parts import Picture, Section, Table, numbers, words
+from gridcomb.analysis.report.parts import Picture, ReportTable, Section, numbers, words
 from gridcomb.analysis.text import Scale, capitalised, p_number
 from gridcomb.text import printable
 from gridcomb.words import counted
@@ -67,7 +67,7 @@ def _ranks(found: xr.Dataset, results: xr.Dataset) -> Section:
         f"{answer.omnibus(found)} {answer.leader(found)}",
         *answer.twins(found),
     ]
-    table = Table("ranks", answer.key(found), columns, sortable=True, shown=SHOWN)
+    table = ReportTable("ranks", answer.key(found), columns, sortable=True, shown=SHOWN)
     return Section("ranks", "Which rule wins", [*map(printable, paragraphs)], pictures, [table])
 
 
@@ -88,7 +88,11 @@ def _sizes(gains: xr.Dataset) -> Section:
     picture = Picture.of(gain_figures.plot_suite_gain(gains), "Above the line, combining pays.")
     paragraphs = [answer.by_size(gains)]
     return Section(
-        "sizes", "Gain and training size", paragraphs, [picture], [Table("sizes", caption, columns)]
+        "sizes",
+        "Gain and training size",
+        paragraphs,
+        [picture],
+        [ReportTable("sizes", caption, columns)],
     )
 
 
@@ -123,4 +127,6 @@ def _sets(found: xr.Dataset, gains: xr.Dataset | None) -> Section:
         columns.append(parts.scores(printable(name), scores, scale))
     caption = f"{capitalised(scale.heading())}, of the leading methods."
     text = "Each set is a run of its own, in the folder of its name, with a report of its own."
-    return Section("sets", "Data sets", [text], tables=[Table("sets", caption, columns, True)])
+    return Section(
+        "sets", "Data sets", [text], tables=[ReportTable("sets", caption, columns, True)]
+    )

@@ -64,7 +64,7 @@ def intervals(of: str, low: Any, high: Any, scale: Scale, sign: str = "") -> Col
 
 
 @dataclass
-class Table:
+class ReportTable:
     """The first column labels the rows. A column that is blank throughout is left out."""
 
     name: str  # of its saved files
@@ -111,14 +111,14 @@ class Picture(NamedTuple):
     address: str
     title: str
     caption: str = ""
-    table: Table | None = None
+    table: ReportTable | None = None
 
     @classmethod
     def of(cls, figure: Chart, caption: str = "") -> Picture:
         title = figure.axes[0].get_title("left").replace(r"\$", "$")
         name = "-".join("".join(c if c.isalnum() else " " for c in title).lower().split())
         assert figure.table is not None
-        table = Table.of(name or "figure", figure.table, most=MOST_FIGURE_ROWS)
+        table = ReportTable.of(name or "figure", figure.table, most=MOST_FIGURE_ROWS)
         return cls(svg_address(figure), title, caption, table)
 
 
@@ -128,7 +128,7 @@ class Section:
     title: str
     paragraphs: list[str] = field(default_factory=list)  # `code` may stand in backticks
     pictures: list[Picture] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[ReportTable] = field(default_factory=list)
     glyphs: list[Picture] = field(default_factory=list)
     glyphs_caption: str = ""
     small: bool = False  # its pictures go three abreast

@@ -6,7 +6,15 @@ import numpy as np
 import xarray as xr
 
 from gridcomb.analysis.recommendation import PAYS, VOID, Verdict
-from gridcomb.analysis.report.parts import Column, Table, gains, intervals, numbers, scores, words
+from gridcomb.analysis.report.parts import (
+    Column,
+    ReportTable,
+    gains,
+    intervals,
+    numbers,
+    scores,
+    words,
+)
 from gridcomb.analysis.source import scores_of
 from gridcomb.analysis.text import NAMES, PERCENT, Scale, about, capitalised, listed, p_number
 from gridcomb.metrics.table import METRICS
@@ -16,7 +24,7 @@ SHOWN = 15
 TONES = dict.fromkeys(PAYS, "good") | dict.fromkeys((Verdict.WORSE, Verdict.JOINT_BETTER), "bad")
 
 
-def models(at: xr.Dataset) -> Table:
+def models(at: xr.Dataset) -> ReportTable:
     """At the size of the answer."""
     scale, at = Scale.of(at), at.isel(model=at.model_name.values != "")
     rivals = at.reindex(rival=at.model.values)
@@ -42,10 +50,10 @@ def models(at: xr.Dataset) -> Table:
             "chance of so large a difference between equally good models. The verdict needs a p "
             "below 0.05, which allows for how many comparisons were made; the interval does not."
         )
-    return Table("models", caption, columns)
+    return ReportTable("models", caption, columns)
 
 
-def metrics(at: xr.Dataset) -> Table:
+def metrics(at: xr.Dataset) -> ReportTable:
     at = at.isel(model=at.score.notnull().values)
     known = [METRICS[n] for n in at.metric.values if at.scores.sel(metric=n).notnull().any()]
     columns = [
@@ -53,10 +61,10 @@ def metrics(at: xr.Dataset) -> Table:
         for one in known
     ]
     meanings = " ".join(f"{capitalised(one.label)} is {one.summary}." for one in known)
-    return Table("metrics", f"Test scores in each metric. {meanings}", [_kinds(at), *columns])
+    return ReportTable("metrics", f"Test scores in each metric. {meanings}", [_kinds(at), *columns])
 
 
-def verdicts(found: xr.Dataset) -> Table:
+def verdicts(found: xr.Dataset) -> ReportTable:
     scale, verdict = Scale.of(found), found.verdict.values.tolist()
     columns = [
         *_sizes(found),
@@ -67,22 +75,22 @@ def verdicts(found: xr.Dataset) -> Table:
         f"The test {scale.metric.label}{' in percent' if scale.metric.percent else ''} of the "
         "models chosen at each size. Labels used count the training and the validation samples."
     )
-    return Table("verdicts", caption, columns)
+    return ReportTable("verdicts", caption, columns)
 
 
-def names_by_size(found: xr.Dataset) -> Table:
+def names_by_size(found: xr.Dataset) -> ReportTable:
     columns = [words(capitalised(NAMES[m]), found.model_name.sel(model=m).values) for m in NAMES]
-    return Table("choices", "Which models those are.", [_sizes(found)[0], *columns])
+    return ReportTable("choices", "Which models those are.", [_sizes(found)[0], *columns])
 
 
-def gains_by_size(found: xr.Dataset) -> Table:
+def gains_by_size(found: xr.Dataset) -> ReportTable:
     scale, columns = Scale.of(found), _sizes(found)
     for rival in found.rival.values.tolist():
         columns += _gain(f"Gain over {NAMES[rival]}", found.sel(rival=rival), scale)
-    return Table("gains", f"Gain at each size, in {scale.gain_unit}.", columns)
+    return ReportTable("gains", f"Gain at each size, in {scale.gain_unit}.", columns)
 
 
-def labels(found: xr.Dataset) -> Table:
+def labels(found: xr.Dataset) -> ReportTable:
     scale, last, tested = Scale.of(found), found.train_size.values[-1], ~found.verdict.isin(VOID)
     columns = [*_sizes(found), scores("Combination", found.score.sel(model="combination"), scale)]
 
@@ -113,10 +121,10 @@ def labels(found: xr.Dataset) -> Table:
         f"{scale.metric.label}. "
         "They are read from the learning curves, so they are estimates without a test."
     )
-    return Table("samples", caption, columns)
+    return ReportTable("samples", caption, columns)
 
 
-def rules(found: xr.Dataset, tested: bool) -> Table:
+def rules(found: xr.Dataset, tested: bool) -> ReportTable:
     """Of `rule_scores`."""
     scale, (found, twins) = Scale.of(found), _distinct(found)
     columns = [
@@ -131,10 +139,10 @@ def rules(found: xr.Dataset, tested: bool) -> Table:
         "The rules on the chosen combination's members, in the order of the choice. Gain is over "
         "the best member. A lead on the test set is partly luck, so it chooses nothing."
     )
-    return Table("rules", caption, columns, sortable=True, shown=SHOWN)
+    return ReportTable("rules", caption, columns, sortable=True, shown=SHOWN)
 
 
-def ranking(ranks: xr.Dataset, tested: bool) -> Table:
+def ranking(ranks: xr.Dataset, tested: bool) -> ReportTable:
     """Of `rank_rules` or `rank_families`."""
     dim, scale = ranks.cases.dims[0], Scale.of(ranks)
     ranks, cases = ranks.isel({dim: ranks.cases.values > 0}), int(ranks.cases.max())
@@ -164,10 +172,10 @@ def ranking(ranks: xr.Dataset, tested: bool) -> Table:
     for one in _along(ranks.gain_by_size, "train_size"):
         title = f"Gain at {one.train_size.item():,}" if one.train_size else "Gain"
         columns.append(gains(title, one, scale, tested))
-    return Table(f"{name}-ranks", caption, columns, sortable=True, shown=SHOWN)
+    return ReportTable(f"{name}-ranks", caption, columns, sortable=True, shown=SHOWN)
 
 
-def members(found: xr.Dataset, results: xr.Dataset) -> Table:
+def members(found: xr.Dataset, results: xr.Dataset) -> ReportTable:
     """Of `member_scores`, with the other sizes too."""
     scale, size = Scale.of(found), found.train_size.item()
     columns = [
@@ -184,10 +192,10 @@ def members(found: xr.Dataset, results: xr.Dataset) -> Table:
     caption = f"Each member alone{where}, before calibration."
     if found.weight.notnull().any():
         caption += " Its weight is its part in the chosen combination."
-    return Table("members", caption, columns, sortable=True, shown=SHOWN)
+    return ReportTable("members", caption, columns, sortable=True, shown=SHOWN)
 
 
-def classes(at: xr.Dataset) -> Table:
+def classes(at: xr.Dataset) -> ReportTable:
     samples = at.class_samples.values
     columns = [
         words("Class", at["class"].values),
@@ -198,10 +206,10 @@ def classes(at: xr.Dataset) -> Table:
     columns[-1].higher_first = columns[-2].higher_first = True
     caption = "Recall is the share of a class's test samples that the model finds"
     caption += ", over all repeats." if at.attrs["repeats"] > 1 else "."
-    return Table("classes", caption, columns, sortable=True, shown=SHOWN)
+    return ReportTable("classes", caption, columns, sortable=True, shown=SHOWN)
 
 
-def misread(said: xr.Dataset, kind: str, shown: int) -> Table:
+def misread(said: xr.Dataset, kind: str, shown: int) -> ReportTable:
     by = "by how many members got them wrong"
     columns = [
         words("Id or line", said.id.values)
@@ -215,7 +223,7 @@ def misread(said: xr.Dataset, kind: str, shown: int) -> Table:
         columns.insert(3, numbers("Probability of the true class", said.true_probability, ".3f"))
         by = "the surest mistake first"
     caption = f"The {counted(said.sizes['sample'], 'misread test sample')}, {by}."
-    return Table("mistakes", caption, columns, shown=shown)
+    return ReportTable("mistakes", caption, columns, shown=shown)
 
 
 def _distinct(found: xr.Dataset) -> tuple[xr.Dataset, Column]:

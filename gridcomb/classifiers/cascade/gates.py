@@ -49,14 +49,14 @@ class Record:
         return float(np.append(np.sort(self.leads), NEVER)[min(count + more, n)])
 
 
-class Choice(NamedTuple):
+class ChosenGates(NamedTuple):
     gates: list[float]  # of all stages but the last
     cost: float  # before they were made stricter; infinite if no gates lose little enough
 
 
 def choose_gates(
     stages: Sequence[Record], cost: Callable[..., Any], allowed: float, caution: float
-) -> Choice:
+) -> ChosenGates:
     """The cheapest gates whose losses sum to no more than `allowed`, made stricter by `caution`.
 
     `cost` takes how many samples reach the second stage, the third, and so on.
@@ -72,7 +72,7 @@ def choose_gates(
     gates = [
         one.stricter(float(one.levels[k]), caution) for one, k in zip(gated, levels, strict=True)
     ]
-    return Choice(gates, float(costs.min()))
+    return ChosenGates(gates, float(costs.min()))
 
 
 def deciding_stage(leads: Sequence[np.ndarray], gates: Sequence[float]) -> np.ndarray:

@@ -92,7 +92,7 @@ def calibrated(profiles: np.ndarray, calibration: Any) -> np.ndarray:
     return profiles if calibration is None else calibration(profiles).astype(np.float32)
 
 
-class Outcome(NamedTuple):
+class StagedProfiles(NamedTuple):
     profiles: np.ndarray  # (sample, class), from the stage that decided
     stage: np.ndarray  # its index
     seconds: np.ndarray  # (stage, 2): on features, and on classification
@@ -162,14 +162,16 @@ class CascadeModel(Classifier):
         return rows
 
     @one_blas_thread()
-    def run(self, X: np.ndarray | Raw) -> Outcome:
+    def run(self, X: np.ndarray | Raw) -> StagedProfiles:
         samples = Raw.of(X)
         starts = range(0, max(samples.size, 1), BATCH)
         batches = [self._run(samples.only(slice(start, start + BATCH))) for start in starts]
         profiles, stage, seconds = zip(*batches, strict=True)
-        return Outcome(np.concatenate(profiles), np.concatenate(stage), np.sum(seconds, axis=0))
+        return StagedProfiles(
+            np.concatenate(profiles), np.concatenate(stage), np.sum(seconds, axis=0)
+        )
 
-    def _run(self, samples: Raw) -> Outcome:
+    def _run(self, samples: Raw) -> StagedProfiles:
         rows, tables = np.arange(samples.size), dict[str, np.ndarray]()
         deciding, seconds = np.zeros(len(rows), np.int8), np.zeros((len(self.sequence), 2))
         profiles = own = np.empty((len(rows), 0))
@@ -191,7 +193,7 @@ class CascadeModel(Classifier):
             seconds[index] = middle - start, perf_counter() - middle
             if not len(rows):
                 break
-        return Outcome(profiles, deciding, seconds)
+        return StagedProfiles(profiles, deciding, seconds)
 
     @cached_property
     def _shared(self) -> dict[str, str]:

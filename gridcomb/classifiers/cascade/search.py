@@ -53,7 +53,7 @@ class Search:
         Every pair is tried; then a stage is put into the cheapest sequences, wherever it may go.
         """
         allowed = (self.best.loss + margin) * (1 + ROUNDING) + ROUNDING**2
-        kept = [one for one in self.singles if one.loss + self._doubt(one) <= allowed]
+        kept = [one for one in self.singles if one.loss + self._noise_margin(one) <= allowed]
         cheapest = min([self.best, *kept], key=_order)
         for count in KEPT:
             longer = {
@@ -70,7 +70,7 @@ class Search:
                 cheapest = kept[0] if kept[0].cost < (1 - needed) * cheapest.cost else cheapest
         return cheapest
 
-    def _doubt(self, single: Found) -> float:
+    def _noise_margin(self, single: Found) -> float:
         """No gate guards the last stage, so it must be within the margin by more than luck."""
         excess = self.records[single.places[0]].losses - self.records[self.best.places[0]].losses
         noise = np.linalg.norm(unit_sums(excess, self.units)) / len(excess)

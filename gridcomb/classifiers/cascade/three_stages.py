@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridcomb.classifiers.cascade.gates import NEVER, Choice, Record, choose_gates, sureness
+from gridcomb.classifiers.cascade.gates import NEVER, ChosenGates, Record, choose_gates, sureness
 from gridcomb.classifiers.cascade.model import CascadeModel, Stage
 from gridcomb.classifiers.cascade.shortlist import among, ranks
 from gridcomb.classifiers.member import Member
@@ -86,7 +86,7 @@ def choose_three(
     networks, allowed = [record(first), record(second)], record(final).losses.sum()
     place, classes = ranks(second), final.shape[1]
 
-    def with_shortlist(k: int) -> Choice:
+    def with_shortlist(k: int) -> ChosenGates:
         stages = [*networks, record(among(final, place < k))]
         return choose_gates(
             stages, lambda two, three: two + three * k * machine_cost, allowed, margin

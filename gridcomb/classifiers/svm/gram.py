@@ -65,16 +65,16 @@ class Gram:
         out[rest] = columns.sums(kernel, rows, weights, len(rest))
         return out
 
-    def pool(self, samples: np.ndarray, n: int) -> Pool:
+    def pool(self, samples: np.ndarray, n: int) -> ActiveRows:
         """For some of the first n samples. It is valid until the next pool is made."""
         if not self.caches:
             columns = _Columns(self, self.rows[samples], self._arena)
-            return Pool(columns, samples, np.arange(len(samples)), len(samples))
+            return ActiveRows(columns, samples, np.arange(len(samples)), len(samples))
         # Whole rows take longer to sum, but are computed only once: that suits many features.
         if n < max(2, self.rows.shape[1] / 48) * len(samples) and self.all.fits(len(samples), n):
             self.all.confine(len(self._arena))
             self._pooled = _Columns(self, self.rows[:0], self._arena[:0])
-            return Pool(self.all, samples, samples, n)
+            return ActiveRows(self.all, samples, samples, n)
         # Columns stay from pool to pool, until they outgrow their room or most are not wanted.
         new, room = samples[self._place[samples] < 0], len(self._pooled.columns)
         if self._members + len(new) > min(room, 2 * len(samples) + 256):
@@ -88,11 +88,11 @@ class Gram:
         self._place[new] = self._members + np.arange(len(new))
         self._pooled.columns[self._place[new]] = self.rows[new]
         self._members += len(new)
-        return Pool(self._pooled, samples, self._place[samples], self._members)
+        return ActiveRows(self._pooled, samples, self._place[samples], self._members)
 
 
 @dataclass(frozen=True)
-class Pool:
+class ActiveRows:
     """The kernel among a few samples, which `rows` number from 0."""
 
     columns: _Columns

@@ -10,7 +10,7 @@ from math import log
 
 import numpy as np
 
-from gridcomb.classifiers.svm.gram import MEMORY, Gram, Pool
+from gridcomb.classifiers.svm.gram import MEMORY, ActiveRows, Gram
 from gridcomb.classifiers.svm.kernels import Kernel, needs_float64
 from gridcomb.classifiers.svm.optimality import working_set
 from gridcomb.classifiers.svm.smo import BLOCK, LANES, gap_and_bias, smo
@@ -202,7 +202,12 @@ class Solver:
         return float(factor)
 
     def _solve_pool(
-        self, kernel: Kernel, rows: np.ndarray, pool: Pool, outputs: np.ndarray, tolerance: float
+        self,
+        kernel: Kernel,
+        rows: np.ndarray,
+        pool: ActiveRows,
+        outputs: np.ndarray,
+        tolerance: float,
     ) -> None:
         coef, low, high = self.coef[rows], self.low[rows], self.high[rows]
         grad, last = self.y[rows] - outputs, np.empty(0, int)

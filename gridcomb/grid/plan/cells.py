@@ -12,7 +12,7 @@ from gridcomb.grid.plan.graph import Plan, Task
 from gridcomb.grid.rules import GridRule
 from gridcomb.metrics.table import metric_of
 from gridcomb.runs import outcomes
-from gridcomb.store.index import Batch, RuleEntry
+from gridcomb.store.index import RuleBatch, RuleEntry
 from gridcomb.store.keys import digest, key_of
 
 VERSION = 1  # of the folds and the tie rule, which all decisions share
@@ -67,7 +67,7 @@ class CellPlanner:
             )
             self.groups.append(_Group(names, some, recipe))
 
-    def batches(self, label: str, folds: Sequence[Fold], seed: int) -> list[Batch]:
+    def batches(self, label: str, folds: Sequence[Fold], seed: int) -> list[RuleBatch]:
         """Whatever no batch covers is not applicable."""
         if len(folds[0].members) < 2:
             return []
@@ -82,7 +82,7 @@ class CellPlanner:
                 served = [([size], rows) for size, rows in sizes.items() if (rows or 0) <= most]
             for coordinates, rows in served:
                 key = self._add(label, group, folds, rows, seed)
-                batches.append(Batch(group.names, coordinates, [key]))
+                batches.append(RuleBatch(group.names, coordinates, [key]))
         return batches
 
     def _add(
