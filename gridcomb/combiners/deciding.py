@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from gridcomb.checking import require_floats
-from gridcomb.combiners.arrays import Labels, Supports, choices
+from gridcomb.combiners.arrays import Labels, Supports, choices, ratio
 from gridcomb.combiners.calibration import Calibration
 from gridcomb.jit import compiled
 from gridcomb.metrics.table import Metric, Predictions
@@ -62,11 +62,13 @@ def _cautious_sizes(
     """The classes' sizes, to divide their probabilities by.
 
     A tiny class gets some probability everywhere, and divided by its true size that would win
-    everywhere. So a class is as large as `p` expects, and one too small to judge is the largest.
+    everywhere. So a class is as large as `p` expects. One of a row or two, none of which that
+    would find, may be a stray label, and counts as the largest.
     """
     expected = np.maximum(sizes, np.average(p, 0, weights) * sizes.sum())
-    tiny = np.bincount(y, minlength=len(sizes)) < LEAST_TESTED
-    return np.where(tiny, expected.max(), expected) * (sizes > 0)
+    found = choices(ratio(p * (sizes > 0), expected)) == y
+    rows, hits = (np.bincount(y, one, len(sizes)) for one in (None, found))
+    return np.where((rows < LEAST_TESTED) & (hits == 0), expected.max(), expected) * (sizes > 0)
 
 
 @compiled

@@ -1,5 +1,6 @@
 """The labels of a folder of pictures, other than by class folders: in a table, or in the names."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -62,7 +63,7 @@ def labelled(part: Part, hints: Hints, column: Any, classes: np.ndarray | None) 
 
 def _says_labels(path: Path, table: Part) -> bool:
     titles = f"{path.stem} {table.label_title}".lower()
-    return any(word in titles for word in ("label", "class", "target"))
+    return bool(re.search(r"label|(?<![a-z])(class|target)", titles))
 
 
 def _groups_alike(labels: np.ndarray, folders: Any) -> bool:

@@ -104,16 +104,16 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """A label for every sample, rejected or not: the one of least risk under the metric."""
-        return self._verdict(X).labels.astype(self.classes_.dtype)
+        return self._decide(X).labels.astype(self.classes_.dtype)
 
     def predict_or_reject(self, X: Any) -> np.ma.MaskedArray:
         """The labels, masked where a sample is rejected."""
-        verdict = self._verdict(X)
+        verdict = self._decide(X)
         return np.ma.masked_array(verdict.labels.astype(self.classes_.dtype), ~verdict.accepted)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, (sample, class). Costs do not move them."""
-        return self._verdict(X).probabilities
+        return self._decide(X).probabilities
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, for `gridcomb predict` and `gridcomb.load_model`."""
@@ -135,7 +135,7 @@ class AutoClassifier(ClassifierMixin, BaseEstimator):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
 
-    def _verdict(self, X: Any) -> Decisions:
+    def _decide(self, X: Any) -> Decisions:
         check_is_fitted(self, "model_")
         return self.model_.decide(self._table(X, reset=False))
 

@@ -4,11 +4,12 @@ from sklearn.metrics import balanced_accuracy_score, log_loss, roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gridcomb import AutoClassifier, InputError, load_model
+from gridcomb.combiners.deciding import Decider
 from gridcomb.combiners.evaluate import CrossFit
 from gridcomb.combiners.table import DEFAULT_RULES, PREFERRED, combiner
 from gridcomb.data.load import load
 from gridcomb.data.spec import DataSpec
-from gridcomb.metrics.table import ERROR
+from gridcomb.metrics.table import ERROR, METRICS
 from gridcomb.models import fitting, pipeline, train
 from gridcomb.models.choosing import ValidationRows, choose
 from tests.models.examples import mixed, table, trained
@@ -163,3 +164,10 @@ def test_columns_that_are_not_encoded_are_refused():
     recipe = train.Recipe(feature_options={"raw": {"encode": False}})
     with pytest.raises(InputError, match="takes numbers"):
         train.train_model(load(DataSpec(train=mixed(60))), recipe)
+
+
+def test_a_class_with_one_validation_row_keeps_its_weight_if_it_is_found():
+    y = np.r_[2, np.arange(200) % 2]
+    supports = np.r_[[[0.3, 0.3, 0.4]], np.where(np.eye(3)[y[1:]], 0.7, [0.3, 0.3, 0.001])]
+    decider = Decider.fit(supports, y, METRICS["balanced-error"])
+    assert decider.costs[2] > 10 * decider.costs[0]
