@@ -21,7 +21,7 @@ TOP, BOTTOM = _lambert(14)
 
 @compiled
 def tanh(units: np.ndarray, bias: np.ndarray) -> None:
-    """Of units + bias, (sample, unit), in float32. NumPy's takes four times as long."""
+    """Of units + bias, (sample, unit), in float32 to 1e-6. NumPy's takes four times as long."""
     for n in range(len(units)):
         for k in range(len(bias)):
             x = min(max(np.float32(units[n, k] + bias[k]), -FLAT), FLAT)

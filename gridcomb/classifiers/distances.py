@@ -37,7 +37,7 @@ def euclidean(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def laplacian(distances: np.ndarray, reach: float) -> np.ndarray:
-    """exp(-distances / reach), in place."""
+    """exp(-distances / reach), in place. It never gives subnormal numbers, which are very slow."""
     transform(distances.ravel(), RBF, 1 / reach, 0.0)
     return distances
 

@@ -10,9 +10,8 @@ from gridcomb.classifiers.calibration import sigmoid
 from gridcomb.combiners.arrays import TINY, Labels
 from gridcomb.importing import import_lock
 
-KNOTS = np.array(
-    [0.05, 0.2, 0.5, 0.8, 0.95]
-)  # as shares of all the residuals, from the lowest odds up
+# As shares of all the residuals, from the lowest odds up.
+KNOTS = np.array([0.05, 0.2, 0.5, 0.8, 0.95])
 LEAST_SLOPE, RIDGE = 0.05, 0.2
 
 

@@ -35,7 +35,7 @@ class Decider:
         cls, supports: Supports, y: Labels, metric: Metric, weights: np.ndarray | None = None
     ) -> Self:
         keeps, sizes = metric.judges == "decisions", np.bincount(y, weights, supports.shape[1])
-        calibration = Calibration.fit(supports, y, weights, keeps and metric.mistakes is None)
+        calibration = Calibration.fit(supports, y, weights, metric.judges_own_decisions)
         if metric.by_class and metric.mistakes is not None:
             sizes = _cautious_sizes(sizes, calibration(supports), y, weights)
         return cls(calibration, metric.mistake_costs(sizes), keeps)

@@ -104,7 +104,7 @@ def evaluate(
         weights = None if weights is None else weights[first]
         decider = Decider.fit(supports[first], folds.y, combiner.metric, weights)
         validation = Predictions(decide(supports, folds.profiles), np.empty(0))
-        if decider.costs is not None or not decider.keeps:  # else only the decisions are judged
+        if not combiner.metric.judges_own_decisions:
             validation = decider(supports, validation.decisions)
         del supports
         on_test = supports_of(combiner, state, test, extra or {})

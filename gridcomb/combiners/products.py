@@ -7,7 +7,7 @@ from gridcomb.combiners.arrays import Labels, Profiles, Supports, softmax, total
 from gridcomb.combiners.effort import Effort, RuleSize
 from gridcomb.combiners.objectives import FLOOR, Weights
 from gridcomb.combiners.rule import Rule
-from gridcomb.combiners.softmax_regression import log_loss
+from gridcomb.combiners.softmax_regression import loss_and_gradient
 from gridcomb.combiners.thinning import rivalry, thinned
 from gridcomb.importing import import_lock
 
@@ -39,7 +39,7 @@ def fit_product(
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         exponents, bias = np.split(start + (moved := units * point), [n_members])
         logits = (exponents @ logs).reshape(n_classes, -1) + bias[:, None]
-        value, misses = log_loss(logits, y, weights)
+        value, misses = loss_and_gradient(logits, y, weights)
         value += moved @ moved / 2
         return value, units * (np.append(logs @ misses.ravel(), misses.sum(1)) + moved)
 

@@ -25,7 +25,7 @@ def fit_softmax(
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights = point.reshape(n_classes, -1) @ basis
-        value, misses = log_loss(weights @ inputs, y, sample_weight)
+        value, misses = loss_and_gradient(weights @ inputs, y, sample_weight)
         gradient = (misses @ inputs.T + ridge * weights) @ basis.T
         return (ridge * weights**2).sum() / 2 + value, gradient.ravel()
 
@@ -35,10 +35,10 @@ def fit_softmax(
     return found.x.reshape(n_classes, -1) @ basis
 
 
-def log_loss(
+def loss_and_gradient(
     logits: np.ndarray, y: np.ndarray, weights: np.ndarray | None
 ) -> tuple[float, np.ndarray]:
-    """The weighted sum, and its gradient by the logits (class, sample), which it overwrites."""
+    """The summed log-loss, and its gradient by the logits (class, sample). It overwrites them."""
     (logs, misses), truths = _softmax(logits), (y, np.arange(len(y)))
     misses[truths] -= 1
     if weights is None:

@@ -37,6 +37,11 @@ class Metric:
     surrogate: Literal["squared-error", "log-loss", "misranking"] = "squared-error"
     costs: np.ndarray | None = field(default=None, compare=False)  # (true class, decided class)
 
+    @property
+    def judges_own_decisions(self) -> bool:
+        """Whether it scores a model's decisions as they are, so that no calibration matters."""
+        return self.judges == "decisions" and self.mistakes is None
+
     def losses(self, predictions: Predictions, y: np.ndarray) -> np.ndarray:
         """Their mean is the mean loss, and their spread gives its standard error."""
         return np.asarray(self.loss(predictions, y, self.costs), float)

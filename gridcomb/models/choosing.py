@@ -67,7 +67,7 @@ class Candidate:
 
     def losses(self) -> np.ndarray:
         """Where only its own decisions are judged, a candidate that loses is never calibrated."""
-        own = self.metric.judges == "decisions" and self.metric.mistakes is None
+        own = self.metric.judges_own_decisions
         judged = Predictions(self._decisions, self.supports) if own else self.predictions
         return self.metric.losses(judged, self.judges.y)
 

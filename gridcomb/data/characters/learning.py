@@ -31,7 +31,7 @@ def found_style(
     """A style and a canvas for the characters in these pictures, if most of them show one."""
     from gridcomb.data.characters.find import find_character, is_writing
 
-    sizes, strokes, rows = [], [], []
+    sizes, strokes, gapped = [], [], []
     votes: list[bool] = []
     for grey in pictures:
         if not certain and len(votes) >= 20 and np.mean(votes) < 0.25:
@@ -41,12 +41,12 @@ def found_style(
         if found is not None:
             sizes.append(found.size)
             strokes.append(found.stroke / found.size)
-            rows.append(found.ink.max(axis=1) >= found.threshold)
+            gapped.append(not np.trim_zeros(found.ink.max(axis=1) >= found.threshold).all())
     if not sizes or not (certain or np.mean(votes) > 0.7):
         return None
     size = max(min(shape) / MARGIN, 1) if shape else float(np.clip(np.median(sizes), *SIZES))
     height, width = shape or (round(MARGIN * size),) * 2
     centre = (height - 1) / 2, (width - 1) / 2
     stroke = size * float(np.clip(np.median(strokes), _THINNEST, 1))
-    style = Style(size, stroke, centre, have_dots(rows), redraw_all=True, dark=dark)
+    style = Style(size, stroke, centre, have_dots(np.array(gapped)), redraw_all=True, dark=dark)
     return style, (height, width)

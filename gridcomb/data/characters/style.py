@@ -1,6 +1,5 @@
 """How a model's characters look: their size, their pen, and their place on the canvas."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,9 +68,10 @@ def style_of(marks: np.ndarray) -> Style | None:
     )
     size = float(np.median(np.maximum(*spans)))
     stroke = min(float(np.median(2 * area / outline)), size)
-    return Style(size, stroke, (row, column), have_dots(rows), redraw_all=False)
+    dots = have_dots(rows.sum(axis=1) < spans[0])
+    return Style(size, stroke, (row, column), dots, redraw_all=False)
 
 
-def have_dots(inked_rows: Iterable[np.ndarray]) -> bool:
-    """Whether a script has parts that float, given which rows of each character hold ink."""
-    return bool(np.mean([not np.trim_zeros(rows).all() for rows in inked_rows]) > _DOTTED)
+def have_dots(gapped: np.ndarray) -> bool:
+    """Whether a script has parts that float, given which characters have a blank row inside."""
+    return bool(gapped.mean() > _DOTTED)
